@@ -1,0 +1,49 @@
+"""How faceplug talks to its user: errors that name a cause, and notes."""
+
+import difflib
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+logger = logging.getLogger("faceplug")
+
+
+class FaceplugError(ValueError):
+    """Bad usage or input. The message gives the cause and, where there is one, the remedy."""
+
+
+class AcquisitionError(FaceplugError):
+    """A step could not use an image. An evaluation counts this as a failure to acquire."""
+
+
+def note(message: str) -> None:
+    """Tell the user something that is not a result. It goes to the `faceplug` logger."""
+    logger.warning(message)
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    """Such as "1 file" or "2,414 files"."""
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def unknown(what: str, name: str, choices: Iterable[str]) -> FaceplugError:
+    """The error for a name that is not among `choices`, with the likely spelling."""
+    choices = list(dict.fromkeys(choices))
+    if close := difflib.get_close_matches(name.lower(), choices, n=1):
+        hint = f"Did you mean '{close[0]}'?"
+    else:
+        hint = f"Choose from: {', '.join(choices)}." if choices else "There are none."
+    return FaceplugError(f"Unknown {what} '{name}'. {hint}")
+
+
+@contextmanager
+def blame(culprit: str) -> Iterator[None]:
+    """Report whatever a plugin's code raises as an error that names the plugin's component."""
+    try:
+        yield
+    except AcquisitionError:
+        raise
+    except FaceplugError as error:
+        raise FaceplugError(f"{culprit}: {error}") from error
+    except (Exception, SystemExit) as error:
+        raise FaceplugError(f"{culprit} failed: {type(error).__name__}: {error}") from error

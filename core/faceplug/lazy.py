@@ -1,0 +1,103 @@
+"""Heavy libraries, loaded on first use: `from faceplug.lazy import cv2, scipy`."""
+
+import functools
+import importlib
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
+
+__all__ = [
+    "Image",
+    "cv2",
+    "hmmlearn",
+    "kernel",
+    "lazy_import",
+    "matplotlib",
+    "optuna",
+    "polars",
+    "pywt",
+    "scipy",
+    "sklearn",
+]
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Two threads that enter one package's circular imports from different ends can deadlock.
+_loading = threading.RLock()
+
+
+class _LazyModule:
+    def __init__(self, name: str) -> None:
+        self.__name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("__"):  # introspection, as by pluggy, must not load anything
+            raise AttributeError(attribute)
+        with _loading:
+            module = importlib.import_module(self.__name)
+            if not hasattr(module, attribute):
+                importlib.import_module(f"{self.__name}.{attribute}")
+            setattr(self, attribute, getattr(module, attribute))
+        return getattr(module, attribute)
+
+
+def lazy_import(name: str) -> Any:
+    """A stand-in that imports the module `name`, or a submodule, when it is first asked for."""
+    return _LazyModule(name)
+
+
+if TYPE_CHECKING:
+    import cv2
+    import hmmlearn
+    import matplotlib
+    import optuna
+    import polars
+    import pywt
+    import scipy
+    import sklearn
+    from PIL import Image
+else:
+    cv2 = lazy_import("cv2")
+    hmmlearn = lazy_import("hmmlearn")
+    Image = lazy_import("PIL.Image")
+    matplotlib = lazy_import("matplotlib")
+    optuna = lazy_import("optuna")
+    polars = lazy_import("polars")
+    pywt = lazy_import("pywt")
+    scipy = lazy_import("scipy")
+    sklearn = lazy_import("sklearn")
+
+
+class _Kernel(Generic[P, R]):
+    def __init__(self, function: Callable[P, R], options: dict[str, Any]) -> None:
+        functools.update_wrapper(self, function)
+        self._function = function
+        self._options = {"nogil": True, "error_model": "numpy", **options}
+
+    @functools.cached_property
+    def compiled(self) -> Callable[P, R]:
+        with _loading:
+            import numba
+
+            scope = self._function.__globals__
+            for name in self._function.__code__.co_names:  # Numba can only call what it compiled
+                if isinstance(scope.get(name), _Kernel):
+                    scope[name] = scope[name].compiled
+            compiled: Callable[P, R]
+            try:
+                compiled = numba.njit(self._function, cache=True, **self._options)
+            except RuntimeError:  # neither the install nor the home folder is writable
+                compiled = numba.njit(self._function, **self._options)
+            return compiled
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.compiled(*args, **kwargs)
+
+
+def kernel(**options: Any) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Compile a function with Numba when it is first called: serial, `nogil` and cached.
+
+    `options` go to `numba.njit`. A kernel may call the other kernels of its module.
+    """
+    return lambda function: _Kernel(function, options)

@@ -1,0 +1,100 @@
+"""One level of parallelism: a pool of threads or a Dask cluster, over single-threaded libraries."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import threadpoolctl
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+Tracker = Callable[[Iterable[Any], str, int], Iterable[Any]]
+"""Wraps a loop of known length, given its label, so as to show its progress."""
+
+# Worker threads start from these defaults, so a loop inside a task is serial and silent.
+_pool: ContextVar[tuple[Executor, int] | None] = ContextVar("pool", default=None)
+tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
+
+THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+
+
+def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on the run's workers, in order, with only a few items in flight.
+
+    Outside a run, or inside one of its tasks, this is a plain `map`. For a Dask cluster,
+    `function` and the items must be picklable.
+    """
+    if (pool := _pool.get()) is None or (isinstance(items, Sized) and len(items) == 1):
+        yield from map(function, items)
+        return
+    executor, size = pool
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(executor.submit(function, item))
+            if len(pending) > 3 * size:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def pieces(count: int, most: int) -> list[slice]:
+    """Cut `range(count)` into even slices of at most `most`, whatever the number of workers."""
+    parts = -(-count // most)
+    return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
+
+
+def track(items: Iterable[T], label: str, total: int) -> Iterable[T]:
+    """Pass `items` through, showing their progress if somebody is watching."""
+    show = tracker.get()
+    return items if show is None else show(items, label, total)
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def workers(size: int, executor: Executor | None = None) -> Iterator[None]:
+    """Run `parallel_map` on `size` new threads, or on an executor of that size."""
+    with ExitStack() as stack:
+        stack.enter_context(single_threaded_libraries())
+        if executor is None:
+            executor = ThreadPoolExecutor(size, "faceplug")
+            stack.callback(executor.shutdown, wait=False, cancel_futures=True)
+        stack.callback(_pool.reset, _pool.set((executor, size) if size > 1 else None))
+        yield
+
+
+@contextmanager
+def single_threaded_libraries() -> Iterator[None]:
+    """Hold BLAS, OpenMP and OpenCV to one thread, those that load meanwhile included."""
+    with ExitStack() as stack:
+        pools = threadpoolctl.ThreadpoolController()
+        if (threads := max((pool["num_threads"] for pool in pools.info()), default=1)) > 1:
+            pools.limit(limits=1)
+            stack.callback(threadpoolctl.threadpool_limits, threads)
+        if cv2 := sys.modules.get("cv2"):
+            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(1)
+        for name in THREAD_VARIABLES:
+            stack.callback(_set_variable, name, os.environ.get(name))
+            _set_variable(name, "1")
+        yield
+
+
+def _set_variable(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
