@@ -1,0 +1,44 @@
+"""A plugin framework for face verification and identification under changing light."""
+
+from faceplug.components import FeatureExtractor, Preprocessor, Protocol, State, Verifier
+from faceplug.data import Array, Dataset, Sample, Split
+from faceplug.errors import AcquisitionError, FaceplugError, note
+from faceplug.evaluation.evaluate import evaluate
+from faceplug.evaluation.experiment import Experiment
+from faceplug.evaluation.metrics import measure
+from faceplug.evaluation.result import Result
+from faceplug.hookspecs import hookimpl
+from faceplug.io.scores import Scores
+from faceplug.parallel import parallel_map
+from faceplug.parameters import param
+from faceplug.pipeline import Pipeline
+from faceplug.recipes import Recipe, Study, StudyTable
+from faceplug.registry import Registry
+
+__all__ = [
+    "AcquisitionError",
+    "Array",
+    "Dataset",
+    "Experiment",
+    "FaceplugError",
+    "FeatureExtractor",
+    "Pipeline",
+    "Preprocessor",
+    "Protocol",
+    "Recipe",
+    "Registry",
+    "Result",
+    "Sample",
+    "Scores",
+    "Split",
+    "State",
+    "Study",
+    "StudyTable",
+    "Verifier",
+    "evaluate",
+    "hookimpl",
+    "measure",
+    "note",
+    "parallel_map",
+    "param",
+]

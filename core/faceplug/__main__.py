@@ -1,0 +1,3 @@
+from faceplug.cli import main
+
+main()

@@ -1,0 +1,86 @@
+"""`faceplug eval`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from faceplug.cli import options as o
+from faceplug.cli.terminal import show, show_json
+from faceplug.errors import FaceplugError, note, unknown
+from faceplug.evaluation.evaluate import run_one
+from faceplug.evaluation.experiment import Experiment, is_experiment, read_record
+from faceplug.evaluation.runner import Runner
+from faceplug.io.files import require_unused
+from faceplug.report.summaries import by_condition, summary
+
+
+def command(
+    context: typer.Context,
+    data: Annotated[
+        Path | None,
+        o.argument("[DATA]", "A data folder, an experiment file or a saved run. Else the demo."),
+    ] = None,
+    protocol: o.Protocol = None,
+    recipe: o.Recipe = None,
+    preprocessors: o.Preprocessors = None,
+    extractors: o.Extractors = None,
+    verifier: o.Verifier = None,
+    norm: o.Normalisation = None,
+    settings: o.Settings = None,
+    source: Annotated[
+        Path | None,
+        o.option("--experiment", metavar="FILE", help="Run this file or saved run on DATA."),
+    ] = None,
+    eyes: o.Eyes = None,
+    seed: Annotated[int | None, o.option("--seed", metavar="N", help="0 by default.")] = None,
+    by: Annotated[
+        list[str] | None, o.option("--by", metavar="CONDITION", help="Break the results down.")
+    ] = None,
+    out: Annotated[
+        Path | None, o.option("--out", metavar="DIR", help="Save the scores and a record here.")
+    ] = None,
+    form: o.Format = "text",
+    as_json: o.Json = False,
+    jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
+    cache: o.Cache = None,
+) -> None:
+    """Evaluate one pipeline on one protocol."""
+    registry = o.registry_of(context)
+    if source is None and data is not None and is_experiment(data):
+        source, data = data, None
+    if source and recipe:
+        raise FaceplugError(f"{source} already names its pipeline. Leave out --recipe.")
+    stored = Experiment.read(source) if source else Experiment(recipe=recipe)
+    given = {"data": data, "eyes": eyes, "protocol": protocol, "seed": seed}
+    task = replace(stored, **{k: v for k, v in given.items() if v is not None}).task(registry)  # type: ignore[arg-type]
+    pipeline = registry.pipeline(
+        stored.pipeline(registry) if source else recipe,
+        preprocessors=preprocessors or (),
+        extractors=extractors or (),
+        verifier=verifier,
+        norm=norm,
+        settings=o.settings_of(settings),
+    )
+    if out:
+        require_unused(out)
+    conditions = {name for sample in task.samples(training=False) for name in sample.conditions}
+    for name in set(by or ()) - conditions:
+        raise unknown("condition", name, sorted(conditions))
+    if source and source.suffix.lower() != ".toml" and not protocol:
+        if read_record(source).get("fingerprint") not in (None, task.fingerprint):
+            note(f"The images are not the same as when {source} was run.")
+
+    result = run_one(task, pipeline, Runner(jobs, scheduler, cache, registry))
+    if out:
+        result.save(out)
+        note(f"Saved the run in {out}")
+    if as_json:
+        show_json(result.to_dict())
+        return
+    parts = [
+        (s, name) for name in by or () for s, v in result.scores.items() if name in v.conditions
+    ]
+    show([summary(result), *(by_condition(result, *part) for part in parts)], form)

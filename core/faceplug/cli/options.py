@@ -1,0 +1,80 @@
+"""The arguments and options that several commands share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from faceplug.errors import FaceplugError
+from faceplug.pipeline import Norm
+from faceplug.registry import Registry
+from faceplug.report.tables import TableFormat
+
+
+def option(*names: str, metavar: str | None = None, help: str, panel: str | None = None) -> Any:
+    return Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+
+
+def argument(metavar: str, help: str) -> Any:
+    return Argument(metavar=metavar, help=help, show_default=False)
+
+
+def _step(*names: str, metavar: str = "SPEC", help: str) -> Any:
+    return option(*names, metavar=metavar, help=help, panel="Pipeline")
+
+
+def _work(name: str, metavar: str, help: str) -> Any:
+    return option(name, metavar=metavar, help=help, panel="Where the work is done")
+
+
+Data = Annotated[Path | None, argument("[DATA]", "A data folder. Without one, the demo.")]
+Protocol = Annotated[
+    str | None, option("--protocol", metavar="SPEC", help="folder-loo with DATA, else demo.")
+]
+Eyes = Annotated[
+    Path | None, option("--eyes", metavar="DIR", help="A tree of eye positions, parallel to DATA.")
+]
+Seed = Annotated[int, option("--seed", metavar="N", help="Seeds splits and training; default 0.")]
+
+Recipe = Annotated[
+    str | None, _step("--recipe", metavar="NAME", help="A named pipeline; robust by default.")
+]
+Preprocessors = Annotated[
+    list[str] | None, _step("-p", "--preprocessor", help="In order, in front of a recipe's own.")
+]
+Extractors = Annotated[
+    list[str] | None, _step("-e", "--extractor", help="In order, after a recipe's own.")
+]
+Verifier = Annotated[str | None, _step("-v", "--verifier", help="In place of a recipe's own.")]
+Normalisation = Annotated[
+    Norm | None, option("--norm", help="Score normalisation.", panel="Pipeline")
+]
+Settings = Annotated[
+    list[str] | None, _step("--set", metavar="STEP.KEY=VALUE", help="Change one parameter.")
+]
+
+Jobs = Annotated[int | None, _work("--jobs", "N", "Threads; by default one a core.")]
+Scheduler = Annotated[str | None, _work("--scheduler", "ADDRESS", "Run on a Dask cluster.")]
+Cache = Annotated[Path | None, _work("--cache", "DIR", "Keep features, models and scores here.")]
+
+Json = Annotated[bool, option("--json", help="Print JSON.")]
+Format = Annotated[TableFormat, option("--format", help="The form of tables; text by default.")]
+
+
+def registry_of(context: typer.Context) -> Registry:
+    """The registry, with the files that `--plugin` named."""
+    registry: Registry = context.find_root().obj
+    return registry
+
+
+def settings_of(assignments: Iterable[str] | None) -> dict[str, str]:
+    """`STEP.KEY=VALUE` options as a mapping."""
+    settings = {}
+    for assignment in assignments or ():
+        target, equals, value = assignment.partition("=")
+        if not equals:
+            raise FaceplugError(f"Cannot read the setting '{assignment}'. Write STEP.KEY=VALUE.")
+        settings[target.strip()] = value.strip()
+    return settings

@@ -1,0 +1,27 @@
+"""`faceplug show`."""
+
+from typing import Annotated
+
+import typer
+
+from faceplug.cli import options as o
+from faceplug.cli.terminal import say, show, show_json
+from faceplug.report.catalogue import details, entry_json, signature
+
+
+def command(
+    context: typer.Context,
+    name: Annotated[str, o.argument("NAME", "A component, recipe or study.")],
+    as_json: o.Json = False,
+) -> None:
+    """Show a name's parameters, defaults, citation and package."""
+    entries = o.registry_of(context).find(None, name.partition(":")[0])
+    if as_json:
+        show_json([entry_json(entry) for entry in entries])
+        return
+    for number, entry in enumerate(entries):
+        say("\n" * bool(number) + f"{entry.name}: {signature(entry)}\n\n{entry.description}\n")
+        if table := details(entry):
+            show([table])
+        if entry.item.citation:
+            say("\n" * bool(table) + entry.item.citation)

@@ -1,0 +1,88 @@
+"""Results go to standard output; progress, notes and errors go to standard error."""
+
+import json
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from faceplug.parallel import tracker
+from faceplug.report.tables import Table, TableFormat, printable
+
+_PATIENCE = 0.5  # seconds of work before a progress bar is worth showing
+_PIPE_WIDTH = 200
+
+_errors = Console(stderr=True, soft_wrap=True)
+
+
+def show(tables: Iterable[Table], form: TableFormat = "text") -> None:
+    """Print tables, with a blank line between them."""
+    console = Console() if sys.stdout.isatty() else Console(width=_PIPE_WIDTH)
+    for number, table in enumerate(tables):
+        if number:
+            print()
+        if isinstance(rendered := table.render(form), str):
+            print(rendered, end="")
+        else:
+            console.print(rendered)
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def say(text: str) -> None:
+    """Print a line of results."""
+    print(printable(text, keep="\n"))
+
+
+def complain(message: str) -> None:
+    _errors.print(Text.assemble(("Error: ", "bold red"), printable(message, keep="\n")))
+
+
+class NoteHandler(logging.Handler):
+    """Prints each different note once."""
+
+    def __init__(self, level: int) -> None:
+        super().__init__(level)
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self._said:
+            self._said.add(message)
+            _errors.print(Text(printable(message, keep="\n"), "dim"))
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    """Show a bar for each tracked loop that takes a while, if standard error is a terminal."""
+    if not _errors.is_terminal:
+        yield
+        return
+    from rich.progress import Progress
+
+    bars = Progress(console=_errors, transient=True, redirect_stdout=False)
+
+    def track(items: Iterable[Any], label: str, total: int) -> Iterator[Any]:
+        started, task = time.monotonic(), bars.add_task(label, total=total, visible=False)
+        try:
+            for item in items:
+                yield item
+                slow = total > 1 and time.monotonic() - started > _PATIENCE
+                bars.update(task, advance=1, visible=slow)
+                if slow:
+                    bars.start()
+        finally:
+            bars.remove_task(task)
+            if not bars.tasks and bars.live.is_started:
+                bars.stop()
+
+    with ExitStack() as stack:
+        stack.callback(lambda: bars.live.is_started and bars.stop())
+        stack.callback(tracker.reset, tracker.set(track))
+        yield

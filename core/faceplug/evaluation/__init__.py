@@ -1,0 +1,1 @@
+"""Running pipelines on protocols, and measuring what comes out."""

@@ -1,0 +1,79 @@
+"""One pipeline on one protocol: the Python side of `faceplug eval`."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from faceplug.components import FeatureExtractor, Preprocessor, Protocol, Verifier
+from faceplug.data import Dataset
+from faceplug.errors import FaceplugError
+from faceplug.evaluation.experiment import make_task
+from faceplug.evaluation.result import Result
+from faceplug.evaluation.runner import Runner, Task
+from faceplug.pipeline import Norm, Pipeline
+from faceplug.recipes import Recipe
+from faceplug.registry import Registry
+
+Data = str | os.PathLike[str] | Dataset | Iterable[ArrayLike] | None
+"""A folder, a `Dataset`, images in memory, or None for the demo."""
+
+
+def evaluate(
+    data: Data = None,
+    subjects: Iterable[object] | None = None,
+    *,
+    protocol: str | Protocol | None = None,
+    recipe: str | Pipeline | None = None,
+    preprocessors: Sequence[str | Preprocessor] = (),
+    extractors: Sequence[str | FeatureExtractor] = (),
+    verifier: str | Verifier | None = None,
+    norm: Norm | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    **where: Any,
+) -> Result:
+    """Evaluate a pipeline on a folder, or on images in memory with their `subjects`.
+
+    The pipeline is put together as by `Registry.pipeline`. `where` takes the arguments of
+    `Runner`: `jobs`, `scheduler`, `cache` and `registry`.
+    """
+    runner = Runner(**where)
+    pipeline = runner.registry.pipeline(
+        recipe,
+        preprocessors=preprocessors,
+        extractors=extractors,
+        verifier=verifier,
+        norm=norm,
+        settings=settings,
+    )
+    task = make_task(as_dataset(data, subjects), protocol, seed, runner.registry)
+    return run_one(task, pipeline, runner)
+
+
+def run_one(task: Task, pipeline: Pipeline, runner: Runner) -> Result:
+    """Run a single cell, and raise its error if it has one."""
+    [scores] = runner.run([(task, pipeline)])
+    if isinstance(scores, FaceplugError):
+        raise scores
+    return Result.of(name_of(pipeline, runner.registry), task, pipeline, scores, runner.registry)
+
+
+def as_dataset(data: Data, subjects: Iterable[object] | None = None) -> Dataset:
+    """Whatever the user calls their data, as a `Dataset`."""
+    if data is None or isinstance(data, str | os.PathLike | Dataset):
+        if subjects is not None:
+            raise FaceplugError("subjects go with images in memory. Did you mean protocol=...?")
+        return data if isinstance(data, Dataset) else Dataset(None if data is None else Path(data))
+    if subjects is None:
+        raise FaceplugError("Images in memory need subjects: the person in each.")
+    return Dataset.from_arrays(data, subjects)
+
+
+def name_of(pipeline: Pipeline, registry: Registry) -> str:
+    """A short name: the recipe's, with what was put in front of it or changed, or else the steps."""
+    recipes = (entry.item for entry in registry.entries(Recipe.kind))
+    names = (pipeline.relative_to(recipe.pipeline, recipe.name) for recipe in recipes)
+    return min([str(pipeline), *filter(None, names)], key=len)

@@ -1,0 +1,183 @@
+"""From samples to features: each image is loaded once, and shared first steps run once."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from faceplug.components import Preprocessor, State, Transformer
+from faceplug.data import Array, Sample
+from faceplug.errors import AcquisitionError, FaceplugError, blame
+from faceplug.evaluation.cache import Cache, digest
+from faceplug.io.images import load
+from faceplug.parallel import parallel_map, pieces, track
+from faceplug.pipeline import as_input, as_output
+
+Chain = tuple[Transformer, ...]
+
+CHUNK = 64
+"""Images in one task. It never depends on the number of workers, so results do not either."""
+_BATCH_PIXELS = 2**22
+_MEMORY = 2**30  # beyond this, further chains of a grid keep their features in temporary files
+
+
+@dataclass(eq=False)
+class Features:
+    """One row for each image, by its origin, or the reason why it could not be acquired."""
+
+    data: Array
+    row: dict[str, int] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def acquired(self, samples: Iterable[Sample]) -> list[Sample]:
+        return [sample for sample in samples if sample.origin in self.row]
+
+    def rows(self, samples: Iterable[Sample]) -> Array:
+        """Each sample's row, or -1 for a failure."""
+        return np.array([self.row.get(sample.origin, -1) for sample in samples], np.intp)
+
+    def of(self, samples: Iterable[Sample]) -> Array:
+        """The features of samples that were all acquired."""
+        return self.data[[self.row[sample.origin] for sample in samples]]
+
+
+def extract(
+    chains: Iterable[Chain], samples: Iterable[Sample], cache: Cache
+) -> dict[Chain, Features | FaceplugError]:
+    """The features of every sample under each chain. A chain that fails leaves the others be."""
+    samples = list({sample.origin: sample for sample in samples}.values())
+    found: dict[Chain, Features | FaceplugError] = {c: Features(np.empty(0)) for c in chains}
+    chunks = [samples[piece] for piece in pieces(len(samples), min(CHUNK, len(samples) // 16 + 1))]
+    results = parallel_map(partial(_extract_chunk, list(found), cache), chunks)
+    memory = _MEMORY
+    for chunk, result in track(zip(chunks, results, strict=True), "Images", len(chunks)):
+        for chain, part in result.items():
+            if isinstance(features := found[chain], FaceplugError):
+                continue
+            if isinstance(part, FaceplugError):
+                found[chain] = part
+                continue
+            if not features.row and "0" in part:
+                features.data = _allocate((len(samples), *part["0"].shape[1:]), memory < 0)
+                memory -= features.data.nbytes
+            try:
+                _store(features, chunk, part)
+            except FaceplugError as error:
+                found[chain] = error
+        if all(isinstance(features, FaceplugError) for features in found.values()):
+            break
+    return found
+
+
+def transform(step: Transformer, batch: Array, eyes: Array) -> tuple[Array, Array]:
+    """One step on one batch, held to its contract."""
+    with blame(step.name):
+        if isinstance(step, Preprocessor):
+            result, eyes = step.transform_faces(batch, eyes)
+        else:
+            result = step.transform(as_input(step, batch))
+        return as_output(step, result, len(batch)), eyes
+
+
+def eyes_of(samples: Sequence[Sample]) -> Array:
+    """Eye positions as steps take them."""
+    return np.array([sample.eyes or [np.nan] * 4 for sample in samples], float).reshape(-1, 2, 2)
+
+
+def _allocate(shape: tuple[int, ...], on_disk: bool) -> Array:
+    if not on_disk:
+        return np.empty(shape, np.float32)
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, np.float32, "w+", shape=shape))
+
+
+def _store(features: Features, chunk: Sequence[Sample], part: State) -> None:
+    for number in range(len(part) // 2):
+        data, places = part[f"{number}"], part[f"at{number}"]
+        origins = [chunk[place].origin for place in places]
+        if data.shape[1:] != features.data.shape[1:]:
+            raise FaceplugError(
+                f"{next(iter(features.row))} and {origins[0]} differ in size. "
+                "Start the pipeline with a step such as -p resize:width=84,height=96."
+            )
+        start = len(features.row)
+        features.data[start : start + len(data)] = data
+        features.row.update(zip(origins, range(start, start + len(data)), strict=True))
+    reasons = zip(chunk, part["failures"].tolist(), strict=True)
+    features.failures.update((sample.origin, reason) for sample, reason in reasons if reason)
+
+
+def _extract_chunk(
+    chains: Sequence[Chain], cache: Cache, chunk: Sequence[Sample]
+) -> Mapping[Chain, State | FaceplugError]:
+    """For each chain: batches `0`, `1`, ... of the images `at0`, `at1`, ..., and `failures`."""
+    content = cache.folder and digest(chunk)
+    entries = {chain: cache.entry(chain, content) for chain in chains}
+    kept = {chain: part for chain in chains if (part := cache.read(entries[chain])) is not None}
+    parts: dict[Chain, dict[str, Array]] = {chain: {} for chain in chains if chain not in kept}
+    failures = {chain: [""] * len(chunk) for chain in parts}
+    errors: dict[Chain, FaceplugError] = {}
+    for places, images in _batches(chunk) if parts else ():
+        eyes = eyes_of([chunk[place] for place in places])
+        for chain, at, outcome in _descend(list(parts), 0, places, images, eyes):
+            if isinstance(outcome, AcquisitionError):
+                failures[chain][at[0]] = str(outcome) or "no reason given"
+            elif isinstance(outcome, FaceplugError):
+                errors[chain] = FaceplugError(f"{outcome} (at {chunk[at[0]].origin})")
+                errors[chain].__cause__ = outcome
+            else:
+                number = len(parts[chain]) // 2
+                parts[chain] |= {f"{number}": outcome, f"at{number}": at}
+    for chain in parts.keys() - errors.keys():
+        parts[chain]["failures"] = np.array(failures[chain])
+        cache.write(entries[chain], parts[chain])
+    return {**kept, **parts, **errors}
+
+
+def _batches(chunk: Sequence[Sample]) -> Iterator[tuple[Array, Array]]:
+    """The images in stacks of one size and of bounded memory, with their places in the chunk."""
+    waiting: dict[tuple[int, ...], dict[int, Array]] = {}
+    pixels = 0
+    for place, sample in enumerate(chunk):
+        image = load(sample)
+        waiting.setdefault(image.shape, {})[place] = image
+        pixels += image.size
+        if pixels >= _BATCH_PIXELS or place == len(chunk) - 1:
+            for group in waiting.values():
+                yield np.array(list(group)), np.array(list(group.values()), np.float32)
+            waiting, pixels = {}, 0
+
+
+def _descend(
+    chains: Sequence[Chain], depth: int, places: Array, batch: Array, eyes: Array
+) -> Iterator[tuple[Chain, Array, Array | FaceplugError]]:
+    """Walk the tree of chains that share their first `depth` steps, which gave `batch`."""
+    branches: dict[Transformer, list[Chain]] = {}
+    for chain in chains:
+        if len(chain) == depth:
+            yield chain, places, batch
+        else:
+            branches.setdefault(chain[depth], []).append(chain)
+    for step, branch in branches.items():
+        # A step may work in place, but not on what others still need.
+        own = batch.copy() if len(branch) < len(chains) else batch
+        for at, outcome in _attempt(step, places, own, eyes):
+            if isinstance(outcome, FaceplugError):
+                yield from ((chain, at, outcome) for chain in branch)
+            else:
+                yield from _descend(branch, depth + 1, at, *outcome)
+
+
+def _attempt(
+    step: Transformer, places: Array, batch: Array, eyes: Array
+) -> list[tuple[Array, tuple[Array, Array] | FaceplugError]]:
+    """A step on the whole batch or, if it refuses some image, on each by itself."""
+    try:
+        return [(places, transform(step, batch, eyes))]
+    except FaceplugError as error:
+        if len(batch) == 1 or not isinstance(error, AcquisitionError):
+            return [(places, error)]
+    singly = zip(places[:, None], batch[:, None], eyes[:, None], strict=True)
+    return [outcome for single in singly for outcome in _attempt(step, *single)]

@@ -1,0 +1,135 @@
+"""What a run gives, and how it is saved."""
+
+import json
+import os
+import platform
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from faceplug.errors import FaceplugError, blame
+from faceplug.evaluation.cache import versions
+from faceplug.evaluation.experiment import FORMAT, RECORD, Experiment, read_record
+from faceplug.evaluation.metrics import Metrics, measure
+from faceplug.evaluation.runner import Task
+from faceplug.io.files import new_folder
+from faceplug.io.score_files import read_scores, write_scores
+from faceplug.io.scores import Scores
+from faceplug.pipeline import Pipeline
+from faceplug.registry import Registry
+from faceplug.spec import format_spec
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result:
+    """The scores of one system on one protocol. `result["eval"]["hter"]` reads a figure."""
+
+    name: str
+    protocol: str
+    pipeline: Mapping[str, Any]
+    scores: Mapping[str, Scores]
+    synthetic: bool = False
+    two_way: Sequence[str] = ()
+    experiment: Experiment | None = None
+    """How to run it again, if it is one pipeline."""
+    task: Task | None = None
+    """The data behind a run that was not loaded from disk."""
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    """`versions`; once saved, also `created` and the data's `fingerprint`."""
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        task: Task,
+        pipeline: Pipeline,
+        scores: Mapping[str, Scores],
+        registry: Registry,
+    ) -> Self:
+        packages = {plugin.package: plugin.version for plugin in registry.plugins if plugin.version}
+        return cls(
+            name=name,
+            protocol=format_spec(task.protocol),
+            pipeline=pipeline.describe(),
+            scores=scores,
+            synthetic=task.protocol.synthetic,
+            two_way=[split.name for split in task.splits if split.two_way],
+            experiment=Experiment.of(task, pipeline, registry),
+            task=task,
+            provenance={"versions": packages},
+        )
+
+    @cached_property
+    def metrics(self) -> dict[str, Metrics]:
+        """Each split's figures."""
+        return measure(self.scores, two_way=self.two_way)
+
+    def __getitem__(self, split: str) -> Metrics:
+        return self.metrics[split]
+
+    def __repr__(self) -> str:
+        figures = (
+            f"{split} {key}={sheet[key]:.2%}"
+            for split, sheet in self.metrics.items()
+            for key in ["hter" if "hter" in sheet else "rank1" if "rank1" in sheet else "eer"]
+            if key in sheet
+        )
+        data = f"{self.protocol} (synthetic)" if self.synthetic else self.protocol
+        return f"<Result of {self.name} on {data}: {', '.join(figures)}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `faceplug eval --json` prints."""
+        return {
+            "name": self.name,
+            "protocol": self.protocol,
+            "synthetic": self.synthetic,
+            "pipeline": self.pipeline,
+            "splits": self.metrics,
+        }
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the scores and the record to a new folder, whole or not at all."""
+        files = {split: _file_name(split, list(self.scores)) for split in self.scores}
+        record = {"format": FORMAT, **self.to_dict(), "scores": files, "two_way": self.two_way}
+        record |= {"experiment": self.experiment.to_dict()} if self.experiment else {}
+        record |= self.provenance
+        if self.task:
+            packages = {"python": platform.python_version(), **versions()}
+            record["versions"] = packages | record.get("versions", {})
+            record["fingerprint"] = self.task.fingerprint
+            record["created"] = datetime.now(UTC).isoformat(timespec="seconds")
+        with new_folder(Path(folder)) as draft:
+            for split, scores in self.scores.items():
+                write_scores(scores, draft / files[split])
+            (draft / RECORD).write_text(json.dumps(record, indent=2) + "\n")
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """A saved run, given its folder or its record."""
+        record = read_record(path := Path(folder))
+        home = path if path.is_dir() else path.parent
+        with blame(str(home / RECORD)):
+            if missing := {"name", "protocol", "pipeline", "scores"} - record.keys():
+                raise FaceplugError(f"it lacks {', '.join(sorted(missing))}.")
+            settings = record.get("experiment")
+            files = {split: home / Path(name).name for split, name in record["scores"].items()}
+            experiment = settings and Experiment.from_dict(settings, home)
+        return cls(
+            **{
+                key: record[key] for key in ("name", "protocol", "pipeline", "synthetic", "two_way")
+            },
+            scores={split: read_scores(file) for split, file in files.items()},
+            experiment=experiment,
+            provenance={
+                k: record[k] for k in ("created", "fingerprint", "versions") if k in record
+            },
+        )
+
+
+def _file_name(split: str, splits: Sequence[str]) -> str:
+    plain = re.fullmatch(r"[A-Za-z][\w-]{0,60}", split)
+    return f"scores-{split if plain else splits.index(split) + 1}.csv"

@@ -1,0 +1,135 @@
+"""Scores one pipeline on the splits of one protocol, given the features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from faceplug.components import Verifier
+from faceplug.data import Array, Sample, Split
+from faceplug.evaluation.cache import Cache
+from faceplug.evaluation.features import Features
+from faceplug.evaluation.matcher import Matcher, enroll_each, raw_scores
+from faceplug.evaluation.trials import Trials
+from faceplug.io.scores import Column, Scores
+from faceplug.parallel import parallel_map, pieces, track
+from faceplug.pipeline import Pipeline
+
+
+@dataclass
+class Scorer:
+    """Only this class hands data to `fit`, and it hands over a split's training set alone."""
+
+    pipeline: Pipeline
+    features: Features
+    seed: int
+    cache: Cache
+    _last: tuple[object, Matcher] | None = None  # dev and eval are fitted once between them
+
+    def score_all(self, layouts: Sequence[Trials]) -> dict[str, Scores]:
+        """Each split's scores, with folds pooled under their name."""
+        folds: dict[str, list[Scores]] = {}
+        for trials in layouts:
+            score = self._leave_one_out if trials.split.leave_one_out else self._score
+            folds.setdefault(trials.split.name, []).append(score(trials))
+        return {name: _pool(parts) for name, parts in folds.items()}
+
+    def _matcher(self, split: Split) -> Matcher:
+        sets = split.train, split.cohort_models, split.cohort_probes
+        key = [own and [(s.origin, s.subject, s.template) for s in own] for own in sets]
+        if self._last is None or self._last[0] != key:
+            given = self.pipeline, self.features, split.train, self.seed, self.cache
+            self._last = key, Matcher.fit(*given, split.cohort_models, split.cohort_probes)
+        return self._last[1]
+
+    def _matrices(self, trials: Trials) -> list[Array]:
+        """One matrix a block, with NaN where the probe or the whole model was not acquired."""
+        split, matcher = trials.split, self._matcher(trials.split)
+        features = matcher.project(self.features, [*split.enroll, *split.probes])
+        groups = [features.acquired(own) for own in trials.models.values()]
+        models = matcher.enroll(features, [own for own in groups if own])
+        enrolled = np.array([bool(own) for own in groups])
+        number, row = enrolled.cumsum() - 1, features.rows(split.probes)
+        usable = [(enrolled[down], row[across] >= 0) for down, across in trials.blocks]
+        blocks = [
+            (number[down[good_models]], row[across[good_probes]])
+            for (down, across), (good_models, good_probes) in zip(
+                trials.blocks, usable, strict=True
+            )
+        ]
+        matrices = matcher.score(models, features.data, blocks)
+        for place, (down, across) in enumerate(usable):
+            if not (down.all() and across.all()):
+                scored, matrices[place] = matrices[place], np.full((len(down), len(across)), np.nan)
+                matrices[place][np.ix_(down, across)] = scored
+        return matrices
+
+    def _score(self, trials: Trials) -> Scores:
+        return trials.scores(self._matrices(trials))
+
+    def _leave_one_out(self, trials: Trials) -> Scores:
+        split, pipeline = trials.split, self.pipeline
+        if pipeline.norm == "auto":  # every image is a probe, so nobody is left for a cohort
+            pipeline = replace(pipeline, norm="none")
+        scorer = Scorer(pipeline, self.features, self.seed, self.cache)
+        if not pipeline.learns and pipeline.norm == "none":
+            return scorer._one_matrix(trials)
+        groups = [split.probes[at] for at in pieces(len(split.probes), 4)]
+        parts = track(parallel_map(partial(scorer._refit, split), groups), "Refits", len(groups))
+        return Scores.concatenate([scores for part in parts for scores in part])
+
+    def _refit(self, split: Split, probes: Sequence[Sample]) -> list[Scores]:
+        scorer, folds = replace(self), []
+        for probe in probes:
+            train, enroll = (
+                [sample for sample in own if sample.origin != probe.origin]
+                for own in (split.train, split.enroll)
+            )
+            folds.append(Trials(replace(split, train=train, enroll=enroll, probes=[probe])))
+        return [scorer._score(fold) for fold in folds]
+
+    def _one_matrix(self, trials: Trials) -> Scores:
+        """With nothing to train, only the model that holds a probe needs making again."""
+        [matrix] = self._matrices(trials)
+        column = {sample.origin: place for place, sample in enumerate(trials.split.probes)}
+        groups = [self.features.acquired(own) for own in trials.models.values()]
+        inputs = (self.features.of(own) for own in groups)
+        rescored = parallel_map(partial(_against_the_rest, self.pipeline.verifier), inputs)
+        possible = np.ones(matrix.shape, bool)
+        for row, scores in enumerate(track(rescored, "Left out", len(groups))):
+            for sample, score in zip(groups[row], scores, strict=True):
+                if sample.origin in column:
+                    matrix[row, column[sample.origin]] = score
+        for row, (only, *others) in enumerate(trials.models.values()):
+            if not others and only.origin in column:
+                possible[row, column[only.origin]] = False
+        scores = trials.scores([matrix])
+        return scores if possible.all() else scores.take(possible.T.ravel())
+
+
+def _against_the_rest(verifier: Verifier, batch: Array) -> list[float]:
+    """Each row's score on a model of the other rows."""
+    if len(batch) < 2:
+        return [np.nan] * len(batch)
+    rests = (batch[rest] for rest in ~np.eye(len(batch), dtype=bool))
+    return [
+        raw_scores(verifier, enroll_each(verifier, [rest]), probe).item()
+        for rest, probe in zip(rests, batch[:, None], strict=True)
+    ]
+
+
+def _pool(folds: Sequence[Scores]) -> Scores:
+    """A fold's models and probes are its own, so its number joins their ids."""
+
+    def tagged(column: Column | None, number: int) -> Column | None:
+        return column and Column([f"{name}#{number}" for name in column.labels], column.index)
+
+    if len(folds) == 1:
+        return folds[0]
+    return Scores.concatenate(
+        [
+            replace(fold, model=tagged(fold.model, number), probe=tagged(fold.probe, number))
+            for number, fold in enumerate(folds, start=1)
+        ]
+    )

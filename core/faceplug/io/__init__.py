@@ -1,0 +1,1 @@
+"""Reading and writing: images, eye positions, tables and score files."""

@@ -1,0 +1,40 @@
+"""Output that appears whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from faceplug.errors import FaceplugError
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """A hidden name to write a file or folder at. It becomes `path` when the block ends well."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{secrets.token_hex(6)}-{path.name}")
+    try:
+        yield draft
+        os.replace(draft, path)  # refuses to replace a folder that has anything in it
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        draft.unlink(missing_ok=True)
+
+
+def require_unused(folder: Path) -> None:
+    """Refuse a place for a new folder if something is stored there."""
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise FaceplugError(f"{folder} is in use, and is never overwritten. Name a new folder.")
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A staged folder, which overwrites nothing."""
+    require_unused(folder)
+    with staged(folder) as draft:
+        draft.mkdir()
+        yield draft

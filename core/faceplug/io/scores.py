@@ -1,0 +1,92 @@
+"""Scored trials in memory, whether from a run or from a file."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from faceplug.data import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A text for each trial, kept small: trial `i` has `labels[index[i]]`. Labels may repeat."""
+
+    labels: Sequence[str]
+    index: Array
+
+    def codes(self, numbers: dict[str, int]) -> Array:
+        """A number for each trial, the same for the same text. New texts join `numbers`."""
+        codes = [numbers.setdefault(label, len(numbers)) for label in self.labels]
+        return np.array(codes, np.int32)[self.index]
+
+    def text(self, trial: int) -> str:
+        return self.labels[int(self.index[trial])]
+
+    def take(self, trials: Array) -> "Column":
+        return Column(self.labels, self.index[trials])
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """One score a trial. Higher means "same person", and NaN is a failure to acquire.
+
+    A column is None where the source does not tell.
+    """
+
+    values: Array
+    genuine: Array
+    claimed: Column | None = None
+    """The model's person."""
+    real: Column | None = None
+    """The probe's person."""
+    model: Column | None = None
+    probe: Column | None = None
+    """The probe's id, if ids tell probes apart. Rank figures need it."""
+    conditions: Mapping[str, Column] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, trials: Array) -> Self:
+        """Some of the trials, by mask or by number."""
+        return type(self)(
+            self.values[trials],
+            self.genuine[trials],
+            *(column and column.take(trials) for column in self._identities()),
+            conditions={name: column.take(trials) for name, column in self.conditions.items()},
+        )
+
+    def by(self, condition: str) -> dict[str, Self]:
+        """The trials under each value of a condition."""
+        numbers: dict[str, int] = {}
+        codes = self.conditions[condition].codes(numbers)
+        groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
+        return {text: self.take(at) for text, at in zip(numbers, groups, strict=False) if at.size}
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """The trials of several parts, one after the other."""
+        if len(parts) == 1:
+            return parts[0]
+
+        def join(columns: Iterable[Column | None]) -> Column:
+            numbers: dict[str, int] = {}
+            codes = [
+                (column or Column([""], np.zeros(len(part), np.int32))).codes(numbers)
+                for column, part in zip(columns, parts, strict=True)
+            ]
+            return Column(list(numbers), np.concatenate(codes))
+
+        identities = zip(*(part._identities() for part in parts), strict=True)
+        names = dict.fromkeys(name for part in parts for name in part.conditions)
+        return cls(
+            np.concatenate([part.values for part in parts]),
+            np.concatenate([part.genuine for part in parts]),
+            *(join(columns) if all(columns) else None for columns in identities),
+            conditions={name: join(part.conditions.get(name) for part in parts) for name in names},
+        )
+
+    def _identities(self) -> tuple[Column | None, Column | None, Column | None, Column | None]:
+        return self.claimed, self.real, self.model, self.probe
