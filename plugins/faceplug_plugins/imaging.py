@@ -1,0 +1,43 @@
+"""Small operations on batches of images, which several methods share."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from faceplug import Array, FaceplugError
+from faceplug.lazy import cv2
+
+
+def each(function: Callable[[Array], Array], images: Array) -> Array:
+    """Apply a function of one image, such as an OpenCV filter, to a batch."""
+    return np.array([function(image) for image in images], np.float32)
+
+
+def as_grey(images: Array) -> Array:
+    """For a method that needs intensities: an image that leaves 0 to 255 is stretched to it.
+
+    Any other image is left as it is. This lets such a method follow one with signed output.
+    """
+    low, high = images.min(axis=(1, 2), keepdims=True), images.max(axis=(1, 2), keepdims=True)
+    outside = (low < 0) | (high > 255)
+    if not outside.any():
+        return images
+    stretched = (images - low) / np.maximum(high - low, np.float32(1e-12)) * 255
+    return np.where(outside, stretched, images)
+
+
+def equalise(images: Array) -> Array:
+    """Equalise each histogram, over 256 levels."""
+    return each(cv2.equalizeHist, np.rint(images).clip(0, 255).astype(np.uint8))
+
+
+def blur(images: Array, sigma: float) -> Array:
+    """A Gaussian blur with mirrored borders."""
+    return each(lambda image: cv2.GaussianBlur(image, (0, 0), sigma), images)
+
+
+def require_size(images: Array, least: int) -> None:
+    """Refuse images with a side shorter than `least`."""
+    height, width = images.shape[1:]
+    if min(height, width) < least:
+        raise FaceplugError(f"it needs {least}x{least} pixels or more, and got {width}x{height}.")

@@ -1,0 +1,29 @@
+"""The angle to a mean template."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from faceplug import Array, Verifier
+from faceplug_plugins.papers import HEUSCH
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cosine(Verifier):
+    """Score by the cosine between the probe and the mean of the enrollment vectors."""
+
+    name = "cosine"
+    citation = HEUSCH
+
+    def enroll(self, features: Array) -> Array:
+        return _unit(features.mean(axis=0))
+
+    def score(self, models: Sequence[Array], probes: Array) -> Array:
+        return np.array(models) @ _unit(probes).T
+
+
+def _unit(vectors: Array) -> Array:
+    """A vector of zeros stays so, and scores 0 against everything."""
+    length = np.sqrt(np.vecdot(vectors, vectors))[..., None]
+    return vectors / np.maximum(length, np.finfo(np.float32).tiny)

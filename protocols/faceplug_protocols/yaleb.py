@@ -1,0 +1,100 @@
+"""Extended Yale B, cropped, in its folder as distributed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from faceplug import Dataset, FaceplugError, Protocol, Sample, Split, param
+from faceplug.data import is_image, note_passed_over
+from faceplug_protocols import lights, partitions
+
+_NAME = re.compile(r"(?:^|/)([^/]+)_P00A([+-]\d{3})E([+-]\d{2})\.\w+$", re.IGNORECASE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _YaleB(Protocol):
+    citation = (
+        "A. Georghiades, P. Belhumeur and D. Kriegman, From Few to Many, IEEE TPAMI 23(6), 2001; "
+        "K.-C. Lee, J. Ho and D. Kriegman, Acquiring Linear Subspaces for Face Recognition under "
+        "Variable Lighting, IEEE TPAMI 27(5), 2005."
+    )
+
+    def recognises(self, data: Dataset) -> bool:
+        return any(map(_NAME.search, data.files()))
+
+    def samples(self, data: Dataset) -> list[Sample]:
+        """The lit faces. Ambient shots, `.bad` files and logs are not samples."""
+        root, others = data.root, []
+        shots: dict[tuple[str, ...], Sample] = {}
+        for name in data.files():
+            if not (match := _NAME.search(name)) or not is_image(name):
+                others.append(name)
+                continue
+            conditions = lights.lighting(int(match[2]), int(match[3]))
+            sample = Sample(name, match[1], root / name, conditions=conditions)
+            if (twin := shots.setdefault(match.groups(), sample)) is not sample:
+                raise FaceplugError(f"{twin.origin} and {name} are the same shot. Keep one.")
+        if not shots:
+            raise FaceplugError(f"{root} has no file like yaleB01/yaleB01_P00A+000E+00.pgm.")
+        note_passed_over(others)
+        return list(shots.values())
+
+
+@dataclass(frozen=True, kw_only=True)
+class YaleBLoo(_YaleB):
+    """Leave-one-out within each subset of lights, as in Plichoski's Table 3.
+
+    Lights that some person lacks are left out. The gallery holds lights close to the probe's,
+    so this is easy: yaleb-single and yaleb-verify are the tests of invariance.
+    """
+
+    name = "yaleb-loo"
+
+    def splits(self, data: Dataset, seed: int) -> Iterator[Split]:
+        for name, samples in lights.common_subsets(self.samples(data)):
+            yield partitions.leave_one_out(name, samples)
+
+
+@dataclass(frozen=True, kw_only=True)
+class YaleBHalf(_YaleB):
+    """Enroll a random half of each subset and test the rest, as in Plichoski's Table 4."""
+
+    name = "yaleb-half"
+    repeats: int = param(10, "Seeded draws, whose scores are pooled.", low=1, high=1000)
+
+    def splits(self, data: Dataset, seed: int) -> Iterator[Split]:
+        rng = np.random.default_rng(seed)
+        for name, samples in lights.common_subsets(self.samples(data)):
+            people = partitions.people_of(samples)
+            half = (len(people[0]) + 1) // 2
+            for _ in range(self.repeats):
+                drawn = [partitions.shuffled(own, rng) for own in people]
+                enroll = [sample for own in drawn for sample in own[:half]]
+                yield partitions.closed_set(name, enroll, [s for own in drawn for s in own[half:]])
+
+
+@dataclass(frozen=True, kw_only=True)
+class YaleBSingle(_YaleB):
+    """Enroll one frontally lit image a person, and test all the others, by subset."""
+
+    name = "yaleb-single"
+
+    def splits(self, data: Dataset, seed: int) -> list[Split]:
+        return lights.single(self.samples(data))
+
+
+@dataclass(frozen=True, kw_only=True)
+class YaleBVerify(_YaleB):
+    """Verify in side light, with separate people for training, dev and eval.
+
+    This is Heusch's darkened test on public data. People in id order go in turn to the three
+    groups, and S1 is enrolled.
+    """
+
+    name = "yaleb-verify"
+    probes: lights.Probes = param("dark", "Mild is S2 and S3, dark is S4 and S5.")
+
+    def splits(self, data: Dataset, seed: int) -> list[Split]:
+        return lights.verify(self.samples(data), self.probes)
