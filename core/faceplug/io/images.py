@@ -1,7 +1,8 @@
 """The one image loader."""
 
 import importlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ ImageOps = lazy_import("PIL.ImageOps")
 
 MAX_PIXELS = 80_000_000
 
+_ORIENTATION = 0x0112  # the EXIF tag
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Pillow also opens EPS, by running Ghostscript on it. That is not for other people's files.
 _FORMATS = ("PPM", "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "JPEG2000", "AVIF", "HEIF")
@@ -29,9 +31,29 @@ def load(sample: Sample) -> Array:
 
 def read_image(path: Path) -> Array:
     """A file's grey pixels, upright and from 0 to 255. Its content decides the format."""
+    with _opened(path) as image:
+        return _decode(image)
+
+
+def size_of(sample: Sample) -> tuple[int, int]:
+    """The width and height of the upright image. Of a file, the header is enough."""
+    if not isinstance(sample.source, Path):
+        height, width = load(sample).shape
+        return width, height
+    with _opened(sample.source) as image:
+        sideways = image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
+        return (image.height, image.width) if sideways else (image.width, image.height)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     try:
         with open(path, "rb") as file:
-            return _decode(_open(file))
+            image = _open(file)
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+        return
     except Image.UnidentifiedImageError:
         cause = "it is not in a known image format."
     except Image.DecompressionBombError:
@@ -56,8 +78,6 @@ def _open(file: Any) -> Any:
 
 
 def _decode(image: Any) -> Array:
-    if image.width * image.height > MAX_PIXELS:
-        raise Image.DecompressionBombError
     image.draft("L", None)  # a JPEG then skips its colour channels
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode == "F":
