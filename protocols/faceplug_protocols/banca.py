@@ -25,7 +25,7 @@ _FIRST_SESSIONS = {  # of the scenarios that are enrolled, and of those that are
 }
 _FIRST_IDS = {"g1": {"f": 1001, "m": 1027}, "g2": {"f": 1014, "m": 1040}}
 _PEERS = 13  # people of one sex in one group
-_WORLD_WOMEN = {9001, 9013, 9015, 9017, 9019, 9023, 9029, 9031, 9037, 9039, 9043, 9047, 9053, 9055, 9059}  # fmt: skip
+_WORLD_WOMEN = {9000 + n for n in (1, 13, 15, 17, 19, 23, 29, 31, 37, 39, 43, 47, 53, 55, 59)}
 
 
 class _Shot(NamedTuple):
