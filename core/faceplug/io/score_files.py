@@ -1,13 +1,169 @@
-"""Score files."""
+"""Score files: CSV as Bob writes it, two, four or five bare columns, and pyeer's pairs."""
 
+import os
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from faceplug.io.scores import Scores
+import numpy as np
+
+from faceplug.data import Array
+from faceplug.errors import FaceplugError, note
+from faceplug.io import tables
+from faceplug.io.cells import keyword
+from faceplug.io.scores import Column, Scores
+from faceplug.io.tables import Layout, Rows
+
+_OURS = {
+    "probe_template_id": "probe",
+    "probe_subject_id": "real",
+    "bio_ref_template_id": "model",
+    "bio_ref_subject_id": "claimed",
+    "score": "score",
+}
+_OLDER = {"probe_key": "probe", "probe_reference_id": "real", "bio_ref_reference_id": "claimed"}
+_WORDS = {name: name for name in _OURS.values()} | {
+    "claimed_id": "claimed",
+    "real_id": "real",
+    "model_id": "model",
+    "model_label": "model",
+    "probe_label": "probe",
+    "test_label": "probe",
+}
+_DIALECTS = [
+    *(
+        (names | {"score": "score"}, ("claimed", "real", "score"))
+        for names in (_OURS, _OLDER, _WORDS)
+    ),
+    (_OURS | {"label": "label"}, ("label", "score")),
+]
+_BARE = {
+    2: ("label", "score"),
+    4: ("claimed", "real", "probe", "score"),
+    5: ("claimed", "model", "real", "probe", "score"),
+}
+_MEANINGS = {
+    "claimed": "claimed person",
+    "real": "person for the probe",
+    "model": "model",
+    "probe": "probe",
+}
+_LABELS = {"genuine": True, "true": True, "impostor": False, "false": False}
+_COMMENT = r"[ \t]*#([ \t].*)?"  # `#7` may be a person
+_CONDITION = "condition:"  # in front of a condition that has the name of another column
 
 
-def read_scores(path: Path) -> Scores:
-    raise NotImplementedError
+def read_scores(path: str | os.PathLike[str]) -> Scores:
+    """The trials in a score file. Its content decides the format."""
+    rows = _read(Path(path), _layout)
+    texts = rows.texts
+    for name in ("claimed", "real", "model", "probe"):
+        if name in texts and (name in ("claimed", "real") or any(texts[name].labels)):
+            rows.refuse(name, "".__eq__, f"it names no {_MEANINGS[name]}.")
+    claimed, real, model, probe = map(texts.get, ("claimed", "real", "model", "probe"))
+    if claimed and real:
+        people: dict[str, int] = {}
+        genuine = claimed.codes(people) == real.codes(people)
+    else:
+        problem = "the label '{}' is not 1 for a genuine trial, or -1 or 0 for an impostor."
+        rows.refuse("label", lambda label: _is_genuine(label) is None, problem)
+        genuine = np.array(list(map(_is_genuine, texts["label"].labels)))[texts["label"].index]
+    if probe and real and claimed and not _tells_apart(probe, real, claimed, model):
+        note(f"The labels in {path} do not tell probes apart, so there are no rank figures.")
+        probe = None
+    conditions = {n[1:].removeprefix(_CONDITION): texts[n] for n in texts if n.startswith(":")}
+    return Scores(rows.numbers["score"], genuine, claimed, real, model, probe, conditions)
 
 
-def write_scores(scores: Scores, path: Path) -> None:
-    raise NotImplementedError
+def read_pair(genuine: str | os.PathLike[str], impostor: str | os.PathLike[str]) -> Scores:
+    """The trials in a file of genuine and a file of impostor scores, each last on its line."""
+    sides = [_read(Path(path), _last_column).numbers["score"] for path in (genuine, impostor)]
+    return Scores(np.concatenate(sides), np.repeat([True, False], list(map(len, sides))))
+
+
+def write_scores(scores: Scores, path: str | os.PathLike[str]) -> None:
+    """Write CSV that reads back exactly. Bob reads it too, if the trials name their people."""
+    columns: dict[str, Column | Array] = {
+        heading: column
+        for heading, name in _OURS.items()
+        if (column := getattr(scores, name, None))
+    }
+    reserved = {*_OURS}
+    if not (scores.claimed and scores.real):
+        columns["label"] = np.where(scores.genuine, np.int8(1), np.int8(-1))
+        reserved |= {"label", *_OLDER, *_WORDS}
+    columns["score"] = np.asarray(scores.values, np.float64)
+    for name, column in scores.conditions.items():
+        clashes = keyword(name) in reserved or name.startswith(_CONDITION)
+        columns[_CONDITION * clashes + name] = column
+    tables.write_table(Path(path), columns)
+
+
+def _read(path: Path, layout_of: Callable[[Path, Sequence[str]], Layout]) -> Rows:
+    rows = tables.read_table(path, partial(layout_of, path))
+    if not len(rows.lines):
+        raise FaceplugError(f"{path} holds no scores.")
+    return rows
+
+
+def _layout(path: Path, head: Sequence[str]) -> Layout:
+    if layout := tables.find_header(path, head, _DIALECTS, ["score"]):
+        return layout
+    number, line = _first_row(path, head)
+    for separator in tables.SEPARATORS:
+        cells = tables.fields(line.rstrip(separator), separator)
+        if len(cells) not in _BARE or not _is_score(cells[-1]):
+            continue
+        if len(cells) > 2 or separator == tables.BLANKS or _is_genuine(cells[0]) is not None:
+            return Layout(separator, _BARE[len(cells)], ["score"], comment=_COMMENT)
+    if _is_score(line):
+        problem = "it has a score alone. Give such files as a pair, with --genuine and --impostor."
+    else:
+        problem = (
+            "this is neither a header with probe_subject_id, bio_ref_subject_id and score, nor a "
+            "row like 'label score' or 'claimed [model] real probe score'."
+        )
+    raise tables.line_error(path, number, problem)
+
+
+def _last_column(path: Path, head: Sequence[str]) -> Layout:
+    number, line = _first_row(path, head)
+    skip = number if keyword(line.split()[-1]) in ("score", "scores") else 0
+    return Layout(tables.LAST_WORD, ["score"], ["score"], skip, _COMMENT)
+
+
+def _first_row(path: Path, head: Sequence[str]) -> tuple[int, str]:
+    for number, line in enumerate(head, start=1):
+        if line.strip(" \t,;") and not re.fullmatch(_COMMENT, line):
+            return number, line.strip()
+    raise FaceplugError(f"{path} holds no scores.")
+
+
+def _is_score(cell: str) -> bool:
+    number = r"[-+\N{MINUS SIGN}]?((\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)"
+    return bool(re.fullmatch(number, cell.lower())) or cell.lower() in tables.NO_NUMBER[1:]
+
+
+def _is_genuine(label: str) -> bool | None:
+    try:
+        return {1.0: True, 0.0: False, -1.0: False}.get(float(label))
+    except ValueError:
+        return _LABELS.get(label.lower())
+
+
+def _tells_apart(probe: Column, real: Column, claimed: Column, model: Column | None) -> bool:
+    """Whether each label is one probe: it shows one person, and meets no model twice."""
+    labels: dict[str, int] = {}
+    people: dict[str, int] = {}
+    probes, shown = probe.codes(labels), real.codes(people)
+    owner = np.empty(len(labels), np.int32)
+    owner[probes] = shown
+    if (owner[probes] != shown).any():
+        return False
+    if model is None and len(labels) > len(people):  # a person may have several unnamed models
+        return True
+    models: dict[str, int] = {}
+    pairs = (model or claimed).codes(models) + probes * np.int64(len(models))
+    pairs.sort()
+    return bool((pairs[1:] != pairs[:-1]).all())
