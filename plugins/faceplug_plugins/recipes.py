@@ -1,13 +1,21 @@
 """The named pipelines."""
 
-from faceplug import Pipeline, Recipe
+from faceplug import Pipeline, Preprocessor, Recipe
+from faceplug_plugins.extractors.dct_blocks import DctBlocks
 from faceplug_plugins.extractors.dwt import Dwt
-from faceplug_plugins.lbp import LbpCodes
-from faceplug_plugins.papers import PLICHOSKI
+from faceplug_plugins.extractors.lda import Lda
+from faceplug_plugins.extractors.pca import Pca
+from faceplug_plugins.lbp import LbpCodes, LbpImage
+from faceplug_plugins.papers import HEUSCH, PLICHOSKI
+from faceplug_plugins.preprocessors.eye_crop import EyeCrop
 from faceplug_plugins.preprocessors.gamma import Gamma
+from faceplug_plugins.preprocessors.gross_brajovic import GrossBrajovic
+from faceplug_plugins.preprocessors.heq import Heq
 from faceplug_plugins.preprocessors.log_edges import LogEdges
 from faceplug_plugins.preprocessors.resize import Resize
 from faceplug_plugins.preprocessors.wbin import Wbin
+from faceplug_plugins.verifiers.cosine import Cosine
+from faceplug_plugins.verifiers.hmm import Hmm
 from faceplug_plugins.verifiers.knn import Knn
 
 plichoski = Recipe(
@@ -22,4 +30,37 @@ plichoski = Recipe(
     ),
 )
 
-RECIPES = [plichoski]
+
+def _heusch_lda(name: str, words: str, light: Preprocessor) -> Recipe:
+    return Recipe(
+        name=f"heusch-lda-{name}",
+        summary=f"{words}, then PCA, LDA and the cosine.",
+        citation=HEUSCH,
+        pipeline=Pipeline(
+            preprocessors=[EyeCrop(), light], extractors=[Pca(), Lda()], verifier=Cosine()
+        ),
+    )
+
+
+def _heusch_hmm(name: str, words: str, light: Preprocessor) -> Recipe:
+    return Recipe(
+        name=f"heusch-hmm-{name}",
+        summary=f"{words}, then DCT blocks and the 1D-HMM.",
+        citation=HEUSCH,
+        pipeline=Pipeline(
+            preprocessors=[EyeCrop(), light], extractors=[DctBlocks()], verifier=Hmm()
+        ),
+    )
+
+
+# The paper sets lambda for each classifier. These were chosen on yaleb-verify's dev split.
+heusch = [
+    _heusch_lda("heq", "Histogram equalisation", Heq()),
+    _heusch_lda("gross", "Gross and Brajovic's reflectance", GrossBrajovic(smoothness=1)),
+    _heusch_lda("lbp", "The image of LBP codes", LbpImage()),
+    _heusch_hmm("heq", "Histogram equalisation", Heq()),
+    _heusch_hmm("gross", "Gross and Brajovic's reflectance", GrossBrajovic(smoothness=0.1)),
+    _heusch_hmm("lbp", "The image of LBP codes", LbpImage()),
+]
+
+RECIPES = [plichoski, *heusch]
