@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 from faceplug import Registry
 
@@ -29,6 +30,23 @@ def registry():
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def people(rng):
+    """Twelve people as noisy copies of a pattern, four each: `evaluate(*people)`."""
+    patterns = rng.uniform(60, 195, (12, 1, 20, 16))
+    images = (patterns + rng.normal(0, 110, (12, 4, 20, 16))).clip(0, 255).astype(np.uint8)
+    return images.reshape(-1, 20, 16), [f"p{number // 4}" for number in range(48)]
+
+
+@pytest.fixture
+def folder(people, tmp_path):
+    """The same people as `<person>/<image>`."""
+    for number, (image, subject) in enumerate(zip(*people, strict=True)):
+        (tmp_path / "people" / subject).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(tmp_path / "people" / subject / f"{number}.png")
+    return tmp_path / "people"
 
 
 @pytest.fixture(scope="session")

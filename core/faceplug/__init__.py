@@ -3,10 +3,15 @@
 from faceplug.components import FeatureExtractor, Preprocessor, Protocol, State, Verifier
 from faceplug.data import Array, Dataset, Sample, Split
 from faceplug.errors import AcquisitionError, FaceplugError, note
+from faceplug.evaluation.comparison import Comparison, compare
 from faceplug.evaluation.evaluate import evaluate
 from faceplug.evaluation.experiment import Experiment
+from faceplug.evaluation.fusion import fuse
 from faceplug.evaluation.metrics import measure
+from faceplug.evaluation.reproduction import reproduce
 from faceplug.evaluation.result import Result
+from faceplug.evaluation.runner import Runner
+from faceplug.evaluation.search import tune
 from faceplug.hookspecs import hookimpl
 from faceplug.io.scores import Scores
 from faceplug.parallel import parallel_map
@@ -18,6 +23,7 @@ from faceplug.registry import Registry
 __all__ = [
     "AcquisitionError",
     "Array",
+    "Comparison",
     "Dataset",
     "Experiment",
     "FaceplugError",
@@ -28,6 +34,7 @@ __all__ = [
     "Recipe",
     "Registry",
     "Result",
+    "Runner",
     "Sample",
     "Scores",
     "Split",
@@ -35,10 +42,14 @@ __all__ = [
     "Study",
     "StudyTable",
     "Verifier",
+    "compare",
     "evaluate",
+    "fuse",
     "hookimpl",
     "measure",
     "note",
     "parallel_map",
     "param",
+    "reproduce",
+    "tune",
 ]

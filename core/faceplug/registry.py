@@ -44,7 +44,11 @@ class Entry:
 
     @property
     def description(self) -> str:
-        return str(self.item.description() if inspect.isclass(self.item) else self.item.summary)
+        return (
+            self.item.summary
+            if isinstance(self.item, Recipe | Study)
+            else str(self.item.description())
+        )
 
     @property
     def summary(self) -> str:
@@ -147,8 +151,8 @@ class Registry:
         if recipe is None and not extractors and verifier is None:
             recipe = DEFAULT_RECIPE
         base = self.get(Recipe.kind, recipe).pipeline if isinstance(recipe, str) else recipe
-        first = [self.preprocessor(spec) for spec in _each(preprocessors)]
-        then = [self.extractor(spec) for spec in _each(extractors)]
+        first = [self.preprocessor(spec) for spec in each(preprocessors)]
+        then = [self.extractor(spec) for spec in each(extractors)]
         if base is not None:
             first, then = [*first, *base.preprocessors], [*base.extractors, *then]
             verifier, norm = verifier or base.verifier, norm or base.norm
@@ -195,8 +199,9 @@ class Registry:
         return " ".join(advice) or f"No {step.kind} takes {given}."
 
 
-def _each(specs: Sequence[Any]) -> Sequence[Any]:
-    return [specs] if isinstance(specs, str | Component) else specs
+def each(specs: Any) -> Sequence[Any]:
+    """Lets one spec or component stand for a list of one."""
+    return [specs] if isinstance(specs, str | Component | Pipeline) else list(specs)
 
 
 def _load(name: str, package: str, version: str, load: Callable[[], object]) -> Plugin:
@@ -244,7 +249,7 @@ def _is_a(item: object, bases: tuple[type, ...]) -> bool:
 def _checked(item: Any) -> Any:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", str(getattr(item, "name", ""))):
         raise FaceplugError(f"{item!r} needs a name of small letters, digits and hyphens.")
-    if inspect.isclass(item):
+    if not isinstance(item, Recipe | Study):
         if missing := sorted(item.__abstractmethods__):
             raise FaceplugError(f"{item.name} must define {', '.join(missing)}.")
         if inspect.get_annotations(item) and "__dataclass_fields__" not in vars(item):

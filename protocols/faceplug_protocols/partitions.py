@@ -43,9 +43,7 @@ def require_spare(people: Sequence[Sequence[Sample]], enrolled: int) -> None:
         )
     if short:
         names = ", ".join(short[:5]) + ", ..." * (len(short) > 5)
-        note(
-            f"No genuine trials for {counted(len(short), 'person', 'people')} with too few images: {names}"
-        )
+        note(f"{counted(len(short), 'person has', 'people have')} too few images to test: {names}")
 
 
 def verification(

@@ -1,6 +1,5 @@
 """`faceplug eval`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,9 +9,10 @@ from faceplug.cli import options as o
 from faceplug.cli.terminal import show, show_json
 from faceplug.errors import FaceplugError, note, unknown
 from faceplug.evaluation.evaluate import run_one
-from faceplug.evaluation.experiment import Experiment, is_experiment, read_record
+from faceplug.evaluation.experiment import Experiment, is_experiment, recipe_or_file
 from faceplug.evaluation.runner import Runner
 from faceplug.io.files import require_unused
+from faceplug.io.settings import read_record
 from faceplug.report.summaries import by_condition, summary
 
 
@@ -34,7 +34,7 @@ def command(
         o.option("--experiment", metavar="FILE", help="Run this file or saved run on DATA."),
     ] = None,
     eyes: o.Eyes = None,
-    seed: Annotated[int | None, o.option("--seed", metavar="N", help="0 by default.")] = None,
+    seed: o.Seed = None,
     by: Annotated[
         list[str] | None, o.option("--by", metavar="CONDITION", help="Break the results down.")
     ] = None,
@@ -53,11 +53,10 @@ def command(
         source, data = data, None
     if source and recipe:
         raise FaceplugError(f"{source} already names its pipeline. Leave out --recipe.")
-    stored = Experiment.read(source) if source else Experiment(recipe=recipe)
-    given = {"data": data, "eyes": eyes, "protocol": protocol, "seed": seed}
-    task = replace(stored, **{k: v for k, v in given.items() if v is not None}).task(registry)  # type: ignore[arg-type]
+    stored = Experiment.read(source) if source else Experiment()
+    task = stored.updated(data=data, eyes=eyes, protocol=protocol, seed=seed).task(registry)
     pipeline = registry.pipeline(
-        stored.pipeline(registry) if source else recipe,
+        stored.pipeline(registry) if source else recipe_or_file(recipe, registry),
         preprocessors=preprocessors or (),
         extractors=extractors or (),
         verifier=verifier,
@@ -69,9 +68,9 @@ def command(
     conditions = {name for sample in task.samples(training=False) for name in sample.conditions}
     for name in set(by or ()) - conditions:
         raise unknown("condition", name, sorted(conditions))
-    if source and source.suffix.lower() != ".toml" and not protocol:
-        if read_record(source).get("fingerprint") not in (None, task.fingerprint):
-            note(f"The images are not the same as when {source} was run.")
+    recorded = source and source.suffix.lower() != ".toml" and read_record(source)
+    if recorded and not protocol and recorded.get("fingerprint") != task.fingerprint:
+        note(f"The images are not the same as when {source} was run.")
 
     result = run_one(task, pipeline, Runner(jobs, scheduler, cache, registry))
     if out:

@@ -5,7 +5,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
@@ -82,7 +82,10 @@ def progress_bars() -> Iterator[None]:
             if not bars.tasks and bars.live.is_started:
                 bars.stop()
 
-    with ExitStack() as stack:
-        stack.callback(lambda: bars.live.is_started and bars.stop())
-        stack.callback(tracker.reset, tracker.set(track))
+    token = tracker.set(track)
+    try:
         yield
+    finally:
+        tracker.reset(token)
+        if bars.live.is_started:
+            bars.stop()

@@ -23,9 +23,7 @@ from faceplug.spec import values_of
 
 FORMAT = 1
 
-_LIBRARIES = (
-    ["numpy", "scipy", "numba", "opencv-python-headless", "pywavelets", "scikit-learn", "hmmlearn", "pillow"]
-)
+_LIBRARIES = "hmmlearn numba numpy opencv-python-headless pillow pywavelets scikit-learn scipy"
 _IMPORT = re.compile(r"^(?:from|import) (\w+)", re.MULTILINE)
 
 
@@ -111,7 +109,7 @@ def _parts(value: Any) -> Iterator[bytes | memoryview]:
 @functools.cache
 def versions() -> dict[str, str]:
     """The versions of faceplug and of the libraries that can change a score."""
-    installed = (d for name in ("faceplug", *_LIBRARIES) for d in distributions(name=name))
+    installed = (d for name in ("faceplug", *_LIBRARIES.split()) for d in distributions(name=name))
     return {found.name: found.version for found in installed}
 
 

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from faceplug.components import FeatureExtractor, Preprocessor, Protocol, Verifier
 from faceplug.data import Dataset
 from faceplug.errors import FaceplugError
-from faceplug.evaluation.experiment import make_task
+from faceplug.evaluation.experiment import make_task, recipe_or_file
 from faceplug.evaluation.result import Result
-from faceplug.evaluation.runner import Runner, Task
+from faceplug.evaluation.runner import Runner
+from faceplug.evaluation.task import Task
 from faceplug.pipeline import Norm, Pipeline
 from faceplug.recipes import Recipe
 from faceplug.registry import Registry
@@ -33,16 +34,16 @@ def evaluate(
     norm: Norm | None = None,
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
-    **where: Any,
+    runner: Runner | None = None,
 ) -> Result:
     """Evaluate a pipeline on a folder, or on images in memory with their `subjects`.
 
-    The pipeline is put together as by `Registry.pipeline`. `where` takes the arguments of
-    `Runner`: `jobs`, `scheduler`, `cache` and `registry`.
+    The pipeline is put together as by `Registry.pipeline`. The `runner` holds the registry, and
+    says where the work is done.
     """
-    runner = Runner(**where)
+    runner = runner or Runner()
     pipeline = runner.registry.pipeline(
-        recipe,
+        recipe_or_file(recipe, runner.registry),
         preprocessors=preprocessors,
         extractors=extractors,
         verifier=verifier,
@@ -55,10 +56,23 @@ def evaluate(
 
 def run_one(task: Task, pipeline: Pipeline, runner: Runner) -> Result:
     """Run a single cell, and raise its error if it has one."""
-    [scores] = runner.run([(task, pipeline)])
-    if isinstance(scores, FaceplugError):
-        raise scores
-    return Result.of(name_of(pipeline, runner.registry), task, pipeline, scores, runner.registry)
+    [result] = run_cells([(task, name_of(pipeline, runner.registry), pipeline)], runner)
+    if isinstance(result, FaceplugError):
+        raise result
+    return result
+
+
+def run_cells(
+    cells: Sequence[tuple[Task, str, Pipeline]], runner: Runner
+) -> list[Result | FaceplugError]:
+    """The result of each named pipeline on its task, or the error that stopped it."""
+    outcomes = runner.run([(task, pipeline) for task, _, pipeline in cells])
+    return [
+        scores
+        if isinstance(scores, FaceplugError)
+        else Result.of(name, task, pipeline, scores, runner.registry)
+        for (task, name, pipeline), scores in zip(cells, outcomes, strict=True)
+    ]
 
 
 def as_dataset(data: Data, subjects: Iterable[object] | None = None) -> Dataset:
@@ -73,7 +87,7 @@ def as_dataset(data: Data, subjects: Iterable[object] | None = None) -> Dataset:
 
 
 def name_of(pipeline: Pipeline, registry: Registry) -> str:
-    """A short name: the recipe's, with what was put in front of it or changed, or else the steps."""
+    """A short name: the recipe's, with what was put in front or changed, or else the steps."""
     recipes = (entry.item for entry in registry.entries(Recipe.kind))
     names = (pipeline.relative_to(recipe.pipeline, recipe.name) for recipe in recipes)
     return min([str(pipeline), *filter(None, names)], key=len)

@@ -13,15 +13,15 @@ from typing import Any, Self
 
 from faceplug.errors import FaceplugError, blame
 from faceplug.evaluation.cache import versions
-from faceplug.evaluation.experiment import FORMAT, RECORD, Experiment, read_record
+from faceplug.evaluation.experiment import Experiment
 from faceplug.evaluation.metrics import Metrics, measure
-from faceplug.evaluation.runner import Task
+from faceplug.evaluation.task import Task
 from faceplug.io.files import new_folder
 from faceplug.io.score_files import read_scores, write_scores
 from faceplug.io.scores import Scores
+from faceplug.io.settings import FORMAT, RECORD, read_record
 from faceplug.pipeline import Pipeline
 from faceplug.registry import Registry
-from faceplug.spec import format_spec
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -53,7 +53,7 @@ class Result:
         packages = {plugin.package: plugin.version for plugin in registry.plugins if plugin.version}
         return cls(
             name=name,
-            protocol=format_spec(task.protocol),
+            protocol=str(task),
             pipeline=pipeline.describe(),
             scores=scores,
             synthetic=task.protocol.synthetic,

@@ -4,72 +4,21 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from faceplug.components import Protocol
-from faceplug.data import Dataset, Sample, Split
-from faceplug.errors import FaceplugError, blame, counted, note
-from faceplug.evaluation.cache import Cache, digest
+from faceplug.data import Dataset, Sample
+from faceplug.errors import FaceplugError, counted, note
+from faceplug.evaluation.cache import Cache
 from faceplug.evaluation.cluster import cluster
 from faceplug.evaluation.features import Features, extract
 from faceplug.evaluation.scoring import Scorer
-from faceplug.evaluation.trials import MAX_TRIALS, Trials
+from faceplug.evaluation.task import Task
 from faceplug.io.eyes import find_eyes
 from faceplug.io.scores import Scores
 from faceplug.parallel import cores, track, workers
 from faceplug.pipeline import Pipeline
 from faceplug.registry import Registry
-
-
-@dataclass(frozen=True, eq=False)
-class Task:
-    """A protocol on a dataset: everything about a run but the pipeline."""
-
-    data: Dataset
-    protocol: Protocol
-    seed: int = 0
-    only: Sequence[str] | None = None
-    """The names of the splits to run, if not all."""
-
-    @cached_property
-    def layouts(self) -> list[Trials]:
-        """The protocol's splits, checked before any image is read."""
-        if not 0 <= self.seed < 2**32:
-            raise FaceplugError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed}.")
-        layouts, count = [], 0
-        with blame(self.protocol.name):
-            for split in self.protocol.splits(self.data, self.seed):
-                layouts.append(Trials(split))
-                if (count := count + len(layouts[-1])) > MAX_TRIALS:
-                    raise FaceplugError(
-                        f"this is more than the limit of {MAX_TRIALS:,} trials in one run. "
-                        "Use fewer people or probes, or list the trials."
-                    )
-                layouts[-1].check()
-            layouts = [t for t in layouts if self.only is None or t.split.name in self.only]
-            if not layouts:
-                raise FaceplugError("it found nothing to evaluate.")
-        return layouts
-
-    @property
-    def splits(self) -> list[Split]:
-        return [trials.split for trials in self.layouts]
-
-    def samples(self, *, training: bool = True) -> list[Sample]:
-        """Every image of the run, once."""
-        found: dict[str, Sample] = {}
-        for split in self.splits:
-            learned = [split.train, split.cohort_models or (), split.cohort_probes or ()]
-            for samples in [split.enroll, split.probes, *learned * training]:
-                found.update((sample.origin, sample) for sample in samples)
-        return list(found.values())
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """A digest of the images' content, names and people."""
-        return digest([(sample.id, sample.subject, sample) for sample in self.samples()])
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,9 @@ class Scorer:
 
     def _matcher(self, split: Split) -> Matcher:
         sets = split.train, split.cohort_models, split.cohort_probes
-        key = [own and [(s.origin, s.subject, s.template) for s in own] for own in sets]
+        key = [
+            (own is None, [(s.origin, s.subject, s.template) for s in own or ()]) for own in sets
+        ]
         if self._last is None or self._last[0] != key:
             given = self.pipeline, self.features, split.train, self.seed, self.cache
             self._last = key, Matcher.fit(*given, split.cohort_models, split.cohort_probes)
@@ -69,43 +71,48 @@ class Scorer:
         return trials.scores(self._matrices(trials))
 
     def _leave_one_out(self, trials: Trials) -> Scores:
-        split, pipeline = trials.split, self.pipeline
+        pipeline, probes = self.pipeline, trials.split.probes
         if pipeline.norm == "auto":  # every image is a probe, so nobody is left for a cohort
             pipeline = replace(pipeline, norm="none")
         scorer = Scorer(pipeline, self.features, self.seed, self.cache)
-        if not pipeline.learns and pipeline.norm == "none":
-            return scorer._one_matrix(trials)
-        groups = [split.probes[at] for at in pieces(len(split.probes), 4)]
-        parts = track(parallel_map(partial(scorer._refit, split), groups), "Refits", len(groups))
-        return Scores.concatenate([scores for part in parts for scores in part])
+        if pipeline.learns or pipeline.norm != "none":
+            groups = [probes[at] for at in pieces(len(probes), 4)]
+            columns = parallel_map(partial(scorer._refitted, trials), groups)
+            matrix = np.hstack(list(track(columns, "Refits", len(groups))))
+        else:
+            matrix = scorer._remodelled(trials)
+        scores = trials.scores([matrix])
+        # Taking a person's only image out of their model leaves nothing to claim.
+        alone = {own[0].origin for own in trials.models.values() if len(own) == 1}
+        void = np.repeat([sample.origin in alone for sample in probes], len(trials.models))
+        return scores.take(~(void & scores.genuine)) if alone else scores
 
-    def _refit(self, split: Split, probes: Sequence[Sample]) -> list[Scores]:
-        scorer, folds = replace(self), []
-        for probe in probes:
+    def _refitted(self, trials: Trials, probes: Sequence[Sample]) -> Array:
+        """Each probe's scores, after training and enrolling everybody without it."""
+        split, scorer = trials.split, replace(self)
+        columns = np.full((len(trials.models), len(probes)), np.nan)
+        for place, probe in enumerate(probes):
             train, enroll = (
                 [sample for sample in own if sample.origin != probe.origin]
                 for own in (split.train, split.enroll)
             )
-            folds.append(Trials(replace(split, train=train, enroll=enroll, probes=[probe])))
-        return [scorer._score(fold) for fold in folds]
+            fold = Trials(replace(split, train=train, enroll=enroll, probes=[probe]))
+            scored = dict(zip(fold.models, scorer._matrices(fold)[0][:, 0], strict=True))
+            columns[:, place] = [scored.get(name, np.nan) for name in trials.models]
+        return columns
 
-    def _one_matrix(self, trials: Trials) -> Scores:
-        """With nothing to train, only the model that holds a probe needs making again."""
+    def _remodelled(self, trials: Trials) -> Array:
+        """With nothing to train, one matrix serves: only a probe's own model is made again."""
         [matrix] = self._matrices(trials)
         column = {sample.origin: place for place, sample in enumerate(trials.split.probes)}
         groups = [self.features.acquired(own) for own in trials.models.values()]
         inputs = (self.features.of(own) for own in groups)
         rescored = parallel_map(partial(_against_the_rest, self.pipeline.verifier), inputs)
-        possible = np.ones(matrix.shape, bool)
         for row, scores in enumerate(track(rescored, "Left out", len(groups))):
             for sample, score in zip(groups[row], scores, strict=True):
                 if sample.origin in column:
                     matrix[row, column[sample.origin]] = score
-        for row, (only, *others) in enumerate(trials.models.values()):
-            if not others and only.origin in column:
-                possible[row, column[only.origin]] = False
-        scores = trials.scores([matrix])
-        return scores if possible.all() else scores.take(possible.T.ravel())
+        return matrix
 
 
 def _against_the_rest(verifier: Verifier, batch: Array) -> list[float]:

@@ -31,8 +31,10 @@ class Trials:
         for what, count in ("enrollment images", len(split.enroll)), ("trials", len(self)):
             if not count:
                 raise FaceplugError(f"The split '{split.name}' has no {what}.")
-        if split.leave_one_out and split.trials is not None:
-            raise FaceplugError("Leave-one-out scores all against all, and takes no trials.")
+        if split.leave_one_out and (
+            split.trials is not None or any(s.template for s in [*split.enroll, *split.probes])
+        ):
+            raise FaceplugError("Leave-one-out takes neither a list of trials nor templates.")
         probes = {sample.origin for sample in split.probes}
         for role, samples in [
             ("training", split.train),

@@ -8,6 +8,8 @@ import numpy as np
 
 from faceplug.data import Array
 
+_IDENTITIES = ("claimed", "real", "model", "probe")
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -51,11 +53,10 @@ class Scores:
 
     def take(self, trials: Array) -> Self:
         """Some of the trials, by mask or by number."""
+        columns = {name: own.take(trials) for name in _IDENTITIES if (own := getattr(self, name))}
+        conditions = {name: column.take(trials) for name, column in self.conditions.items()}
         return type(self)(
-            self.values[trials],
-            self.genuine[trials],
-            *(column and column.take(trials) for column in self._identities()),
-            conditions={name: column.take(trials) for name, column in self.conditions.items()},
+            self.values[trials], self.genuine[trials], **columns, conditions=conditions
         )
 
     def by(self, condition: str) -> dict[str, Self]:
@@ -79,14 +80,11 @@ class Scores:
             ]
             return Column(list(numbers), np.concatenate(codes))
 
-        identities = zip(*(part._identities() for part in parts), strict=True)
+        known = [name for name in _IDENTITIES if all(getattr(part, name) for part in parts)]
         names = dict.fromkeys(name for part in parts for name in part.conditions)
         return cls(
             np.concatenate([part.values for part in parts]),
             np.concatenate([part.genuine for part in parts]),
-            *(join(columns) if all(columns) else None for columns in identities),
+            **{name: join(getattr(part, name) for part in parts) for name in known},
             conditions={name: join(part.conditions.get(name) for part in parts) for name in names},
         )
-
-    def _identities(self) -> tuple[Column | None, Column | None, Column | None, Column | None]:
-        return self.claimed, self.real, self.model, self.probe

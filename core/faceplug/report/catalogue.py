@@ -1,7 +1,6 @@
 """What a registry holds, as tables and as JSON."""
 
 import dataclasses
-import inspect
 from typing import Any
 
 from faceplug.parameters import Parameter
@@ -51,7 +50,7 @@ def entry_json(entry: Entry) -> dict[str, Any]:
     about = {"name": entry.name, "kind": entry.kind, "summary": entry.summary}
     about |= {"plugin": entry.plugin, "citation": item.citation}
     about |= {key: getattr(item, key) for key in ("takes", "gives") if hasattr(item, key)}
-    parameters = item.parameters().values() if inspect.isclass(item) else ()
+    parameters = () if isinstance(item, Recipe | Study) else item.parameters().values()
     pipeline = {"pipeline": item.pipeline.describe()} if isinstance(item, Recipe) else {}
     return {**about, "parameters": list(map(_parameter_json, parameters)), **pipeline}
 

@@ -48,4 +48,4 @@ def haar_approximation(images: Array) -> Array:
     if height % 2 or width % 2:
         images = np.pad(images, ((0, 0), (0, height % 2), (0, width % 2)), mode="edge")
     rows = images[:, ::2] + images[:, 1::2]
-    return (rows[:, :, ::2] + rows[:, :, 1::2]) / 2
+    return np.asarray((rows[:, :, ::2] + rows[:, :, 1::2]) / 2)

@@ -20,10 +20,10 @@ class Cosine(Verifier):
         return _unit(features.mean(axis=0))
 
     def score(self, models: Sequence[Array], probes: Array) -> Array:
-        return np.array(models) @ _unit(probes).T
+        return np.asarray(np.inner(np.array(models), _unit(probes)))
 
 
 def _unit(vectors: Array) -> Array:
     """A vector of zeros stays so, and scores 0 against everything."""
     length = np.sqrt(np.vecdot(vectors, vectors))[..., None]
-    return vectors / np.maximum(length, np.finfo(np.float32).tiny)
+    return np.asarray(vectors / np.maximum(length, np.finfo(np.float32).tiny))

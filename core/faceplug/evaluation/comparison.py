@@ -1,0 +1,226 @@
+"""Several pipelines on several protocols: ranked, and tested against the best."""
+
+import itertools
+import json
+import math
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from faceplug.components import Protocol
+from faceplug.data import Array
+from faceplug.errors import FaceplugError, unknown
+from faceplug.evaluation.evaluate import Data, as_dataset, run_cells
+from faceplug.evaluation.experiment import make_task
+from faceplug.evaluation.fusion import fuse as fuse_results
+from faceplug.evaluation.grid import Grid
+from faceplug.evaluation.metrics import Measured
+from faceplug.evaluation.result import Result
+from faceplug.evaluation.runner import Runner
+from faceplug.evaluation.task import Task
+from faceplug.evaluation.uncertainty import paired_p
+from faceplug.io.files import new_folder
+from faceplug.io.scores import Scores
+from faceplug.io.settings import FORMAT
+from faceplug.pipeline import Pipeline
+from faceplug.registry import Registry, each
+
+Metric = Literal["eer", "rank1"]
+
+SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How one result stands among the others on its protocol."""
+
+    metric: Metric
+    error: float
+    """What it is ranked by: on dev where there is one, and otherwise on all splits together."""
+    p: float | None = None
+    """For its difference from the top row, by a paired test with Holm's correction."""
+    verdict: Literal["best", "worse", "better", "unclear"] = "best"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One system, with a result or an error on each protocol."""
+
+    name: str
+    results: Sequence[Result | FaceplugError]
+    rank: int | None = None
+    standings: Sequence[Standing | None] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The rows, best first. Rows that failed somewhere, and a fusion, come last and unranked."""
+
+    tasks: Sequence[Task]
+    rows: Sequence[Row]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `faceplug compare --json` prints."""
+        rows = [
+            {"rank": row.rank, "name": row.name, "results": list(_cells(self.tasks, row))}
+            for row in self.rows
+        ]
+        return {"protocols": [str(task) for task in self.tasks], "rows": rows}
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write each result as a run, and `comparison.json`, to a new folder."""
+        results = [r for row in self.rows for r in row.results if isinstance(r, Result)]
+        with new_folder(Path(folder)) as draft:
+            for number, result in enumerate(results, start=1):
+                words = re.findall(r"[A-Za-z0-9]+", result.name)
+                result.save(draft / f"{number:0{len(str(len(results)))}}-{'-'.join(words)[:60]}")
+            record = {"format": FORMAT, **self.to_dict()}
+            (draft / "comparison.json").write_text(json.dumps(record, indent=2) + "\n")
+
+
+def compare(
+    data: Data = None,
+    subjects: Iterable[object] | None = None,
+    *,
+    protocols: Sequence[str | Protocol] = (),
+    metric: Metric | None = None,
+    fuse: bool = False,
+    seed: int = 0,
+    runner: Runner | None = None,
+    **grid: Any,
+) -> Comparison:
+    """Rank the pipelines of a `Grid`, whose fields are keywords here. With none, all recipes.
+
+    `data` serves every protocol, or is a list of folders with one for each.
+    """
+    runner = runner or Runner()
+    if not any(grid.get(key) for key in ("recipes", "preprocessors", "extractors", "verifiers")):
+        grid["recipes"] = [f"{e.plugin}/{e.name}" for e in runner.registry.entries("recipe")]
+    pipelines = Grid(**grid).pipelines(runner.registry)
+    tasks = _tasks(data, subjects, each(protocols), seed, runner.registry)
+    if fuse and (len(pipelines) < 2 or not all(task.has_dev for task in tasks)):
+        raise FaceplugError("Fusion needs two pipelines or more, and protocols with a dev split.")
+    rows = run_rows(tasks, pipelines, runner)
+    fusion = [Row("fusion", [_fused(rows, at) for at in range(len(tasks))])] if fuse else []
+    return ranked(tasks, rows, metric, fusion)
+
+
+def run_rows(
+    tasks: Sequence[Task], pipelines: Mapping[str, Pipeline | FaceplugError], runner: Runner
+) -> list[Row]:
+    """Every pipeline on every task."""
+    sound = {name: p for name, p in pipelines.items() if isinstance(p, Pipeline)}
+    cells = [(task, name, pipeline) for task in tasks for name, pipeline in sound.items()]
+    done = dict(zip((cell[:2] for cell in cells), run_cells(cells, runner), strict=True))
+    return [
+        Row(name, [p if isinstance(p, FaceplugError) else done[task, name] for task in tasks])
+        for name, p in pipelines.items()
+    ]
+
+
+def ranked(
+    tasks: Sequence[Task],
+    rows: Sequence[Row],
+    metric: Metric | None = None,
+    unranked: Sequence[Row] = (),
+) -> Comparison:
+    """Order rows by their mean error, then test each against the top row."""
+    everyone = [*rows, *unranked]
+    judged = [
+        [judge(r.scores, metric) if isinstance(r, Result) else None for r in row.results]
+        for row in everyone
+    ]
+    if not any(itertools.chain(*judged)):
+        raise next(r for row in rows for r in row.results if isinstance(r, FaceplugError))
+    totals = [
+        sum(own[0].error if own else math.inf for own in cells) if at < len(rows) else math.inf
+        for at, cells in enumerate(judged)
+    ]
+    order = sorted(range(len(everyone)), key=totals.__getitem__)
+    columns = [_tested([judged[at][task] for at in order]) for task in range(len(tasks))]
+    ranks = {total: rank for rank, total in reversed(list(enumerate(sorted(totals), start=1)))}
+    ranks.pop(math.inf, None)
+    placed = zip(order, zip(*columns, strict=True), strict=True)
+    return Comparison(
+        tasks, [replace(everyone[at], rank=ranks.get(totals[at]), standings=s) for at, s in placed]
+    )
+
+
+def judge(splits: Mapping[str, Scores], metric: Metric | None) -> tuple[Standing, Array]:
+    """The error to rank by, and the jackknife of the error on the other splits, to test by.
+
+    A failure to acquire counts as a rejection, so that refusing hard images gains nothing.
+    """
+    if metric not in (None, "eer", "rank1"):
+        raise unknown("metric", metric, ["eer", "rank1"])
+    others = [scores for name, scores in splits.items() if name != "dev"] or [splits["dev"]]
+    held_out = Measured(Scores.concatenate(others))
+    chosen = Measured(splits["dev"]) if "dev" in splits else held_out
+    hits = chosen.rank1()
+    metric = metric or ("eer" if "dev" in splits or hits is None else "rank1")
+    if metric == "rank1":
+        if hits is None or (others_hits := held_out.rank1()) is None:
+            raise FaceplugError("This protocol has no ranks. Use --metric eer.")
+        return Standing(metric, float(1 - hits[0])), 1 - others_hits
+    if not (chosen.verifies and held_out.verifies):
+        raise FaceplugError("An EER needs both genuine and impostor scores.")
+    errors = [_with_failures(side, chosen.eer_threshold) for side in (chosen, held_out)]
+    return Standing(metric, float(errors[0][0])), errors[1]
+
+
+def _with_failures(split: Measured, threshold: float) -> Array:
+    fta = 1 - (len(split.rates.genuine) + len(split.rates.impostor)) / len(split.scores)
+    return split.hter(threshold) * (1 - fta) + fta / 2
+
+
+def _tested(column: Sequence[tuple[Standing, Array] | None]) -> list[Standing | None]:
+    standings = [cell and cell[0] for cell in column]
+    cells = [(at, cell) for at, cell in enumerate(column) if cell]
+    if not cells:
+        return standings
+    (_, (_, best)), *rest = cells
+    tests = sorted((paired_p(errors, best), at, errors[0] > best[0]) for at, (_, errors) in rest)
+    adjusted = 0.0
+    for done, (p, at, worse) in enumerate(tests):
+        adjusted = min(1.0, max(adjusted, p * (len(tests) - done)))  # Holm's step-down
+        verdict: Any = "unclear" if adjusted >= SIGNIFICANCE else "worse" if worse else "better"
+        standings[at] = replace(dict(cells)[at][0], p=adjusted, verdict=verdict)
+    return standings
+
+
+def _tasks(
+    data: Data,
+    subjects: Iterable[object] | None,
+    protocols: Sequence[str | Protocol | None],
+    seed: int,
+    registry: Registry,
+) -> list[Task]:
+    folders: Sequence[Any] = data if isinstance(data, list) and subjects is None else [data]
+    datasets = [as_dataset(folder, subjects) for folder in folders or [None]]
+    protocols = protocols or [None]
+    if 1 not in (len(datasets), len(protocols)) and len(datasets) != len(protocols):
+        raise FaceplugError("Give one data folder, one protocol, or one folder for each protocol.")
+    same = {(own.path, own.eyes): own for own in datasets}  # one folder's images load once
+    pairs = zip(itertools.cycle(datasets), itertools.cycle(protocols))
+    return [
+        make_task(same[own.path, own.eyes], protocol, seed, registry)
+        for own, protocol in itertools.islice(pairs, max(len(datasets), len(protocols)))
+    ]
+
+
+def _fused(rows: Sequence[Row], task: int) -> Result | FaceplugError:
+    try:
+        return fuse_results([r for row in rows if isinstance(r := row.results[task], Result)])
+    except FaceplugError as error:
+        return error
+
+
+def _cells(tasks: Sequence[Task], row: Row) -> Iterable[dict[str, Any]]:
+    for task, result, standing in zip(tasks, row.results, row.standings, strict=True):
+        if isinstance(result, Result) and standing:
+            yield {**result.to_dict(), "standing": asdict(standing)}
+        else:
+            yield {"protocol": str(task), "error": str(result)}

@@ -1,0 +1,97 @@
+"""Comparisons and reproductions as tables."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from faceplug.errors import FaceplugError
+from faceplug.evaluation.comparison import SIGNIFICANCE, Comparison, Row, Standing
+from faceplug.evaluation.reproduction import Reproduction
+from faceplug.evaluation.result import Result
+from faceplug.report.summaries import HEADINGS, figure
+from faceplug.report.tables import Cell, Table
+from faceplug.spec import format_spec
+
+_METRICS = HEADINGS | {"hter_mean": "HTER, mean of both ways,"}
+
+
+def ranking(comparison: Comparison) -> Table:
+    """One row a system, best first."""
+    tasks, rows = comparison.tasks, comparison.rows
+    names = [format_spec(task.protocol, short=True) for task in tasks]
+    for at, name in enumerate(list(names)):
+        if sum(task.protocol == tasks[at].protocol for task in tasks) > 1:
+            names[at] = f"{name} on {getattr(tasks[at].data.path, 'name', at + 1)}"
+    headings = ["#", "Pipeline"]
+    cells: list[list[str | Cell]] = [[str(row.rank or ""), row.name] for row in rows]
+    for at, name in enumerate(names):
+        found = [dict(_figures(row, at, alone=len(tasks) == 1)) for row in rows]
+        columns = sorted(dict.fromkeys(k for own in found for k in own), key="p".__eq__) or [""]
+        headings += [f"{name} {column}" if len(tasks) > 1 else column for column in columns]
+        for line, own in zip(cells, found, strict=True):
+            line += [own.get(column, "" if own else "failed") for column in columns]
+    title = ", ".join(f"{t}{' (synthetic faces)' * t.protocol.synthetic}" for t in tasks)
+    basis = {"dev" if task.has_dev else "all splits" for task in tasks}
+    caption = (
+        f"Rates in %. Ranked on {' or '.join(sorted(basis, reverse=True))}"
+        f"{', by the mean error' * (len(tasks) > 1)}. p is for a paired test by person against the "
+        f"top row{', on eval' * ('dev' in basis)}; a difference counts as real below {SIGNIFICANCE}."
+    )
+    return Table(title, headings, cells, caption, labels=2)
+
+
+def failures(comparison: Comparison) -> Iterator[str]:
+    """Why each failed cell failed."""
+    for row in comparison.rows:
+        for task, result in zip(comparison.tasks, row.results, strict=True):
+            if isinstance(result, FaceplugError):
+                yield f"{row.name} failed on {task.protocol.name}: {result}"
+
+
+def beside_the_paper(reproduction: Reproduction) -> Table:
+    """Each measured figure, with the published one or else with its interval."""
+    table = reproduction.table
+    rows: list[list[str | Cell]] = [
+        [row, *map(_beside, reproduction.cells(row).values())] for row in table.rows
+    ]
+    aside = "published" if table.published else "interval"
+    meaning = "the published figure" if table.published else "its 95% interval"
+    caption = f"{_METRICS.get(table.metric, table.metric)} in %, with {meaning} in brackets."
+    return Table(
+        table.title, ["", *table.columns], rows, f"{caption} {table.remark}".strip(), 1, aside
+    )
+
+
+def _beside(cell: dict[str, Any]) -> str | Cell:
+    if "measured" not in cell:
+        return "failed"
+    measured = figure(
+        {"rate": cell["measured"], "intervals": {"rate": cell.get("interval")}}, "rate"
+    )
+    if "published" in cell and isinstance(measured, Cell):
+        return Cell(measured.text, f"{100 * cell['published']:.2f}")
+    return measured
+
+
+def _figures(row: Row, at: int, alone: bool) -> Iterator[tuple[str, str | Cell]]:
+    result, standing = row.results[at], row.standings[at]
+    if not isinstance(result, Result) or standing is None:
+        return
+    metric, splits = standing.metric, result.metrics
+    if "dev" in splits:
+        for split, sheet in splits.items():
+            key = "hter" if metric == "eer" and split != "dev" else metric
+            yield f"{split} {HEADINGS[key]}", figure(sheet, key, interval=key == "hter" and alone)
+    else:
+        if alone and len(splits) > 1:
+            yield from ((s, figure(sheet, metric, interval=False)) for s, sheet in splits.items())
+        overall = standing.error if metric == "eer" else 1 - standing.error
+        yield HEADINGS[metric], f"{100 * overall:.2f}"
+    if failed := sum(sheet["failed"] for sheet in splits.values()):
+        yield "FTA", f"{100 * failed / sum(map(len, result.scores.values())):.2f}"
+    yield "p", _verdict(standing)
+
+
+def _verdict(standing: Standing) -> str:
+    if standing.p is None:
+        return ""
+    return f"{standing.verdict}, {'<0.001' if standing.p < 0.001 else f'{standing.p:.3f}'}"

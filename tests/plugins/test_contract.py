@@ -1,0 +1,114 @@
+"""What holds for every built-in, alone and in any combination."""
+
+import dataclasses
+import itertools
+import random
+
+import numpy as np
+import pytest
+
+from faceplug import FaceplugError, Registry, evaluate
+from faceplug.testing import check_component
+
+REGISTRY = Registry()
+STEPS = {
+    kind: [entry.item for entry in REGISTRY.entries(kind) if entry.plugin == "faceplug"]
+    for kind in ("preprocessor", "extractor", "verifier")
+}
+
+
+def needs_a_file(cls):
+    """Such a step meets the contract in its own tests, which have the file."""
+    required = any(p.default is dataclasses.MISSING for p in cls.parameters().values())
+    return required or getattr(cls, "eyes", "") == "finds"
+
+
+PLAIN = {kind: [cls for cls in own if not needs_a_file(cls)] for kind, own in STEPS.items()}
+every_step = pytest.mark.parametrize(
+    "cls", list(itertools.chain(*PLAIN.values())), ids=lambda cls: f"{cls.kind}-{cls.name}"
+)
+
+
+@pytest.fixture
+def faces(people):
+    return people[0][:24].repeat(3, axis=1).repeat(3, axis=2), people[1][:24]
+
+
+def finite_or_refused(faces, **steps):
+    """Whether it ran. A refusal must be one that somebody wrote, not a library's exception."""
+    try:
+        result = evaluate(*faces, protocol="folder-split:enroll=3", **steps)
+    except FaceplugError as error:
+        unforeseen = [word for word in (" failed: ", "NaN") if word in str(error)]
+        if unforeseen:
+            raise
+        return False
+    assert np.isfinite(result.scores["all"].values).all()
+    return True
+
+
+def around(step):
+    """The shortest pipeline that has this step."""
+    if step.kind == "verifier":
+        return {"extractors": ["dct-blocks"] * (step.takes == "blocks"), "verifier": step}
+    return {f"{step.kind}s": [step], "verifier": "gmm" if step.gives == "blocks" else "cosine"}
+
+
+def test_no_built_in_failed_to_load():
+    assert [plugin.error for plugin in REGISTRY.plugins if plugin.package == "faceplug"] == [
+        None
+    ] * 2
+
+
+@every_step
+def test_every_step_keeps_the_contract(cls):
+    check_component(cls)
+
+
+@pytest.mark.parametrize(
+    "name", ["demo", "folder-loo", "folder-split", "folder-kfold", "folder-verify"]
+)
+def test_protocols_for_any_folder_keep_the_contract(name):
+    check_component(REGISTRY.get("protocol", name))
+
+
+@pytest.mark.parametrize("name", ["yaleb-loo", "yaleb-half", "yaleb-single", "yaleb-verify"])
+def test_yale_b_protocols_keep_the_contract(name, data):
+    check_component(REGISTRY.get("protocol", name), data / "CroppedYale")
+
+
+def test_every_number_has_help_and_both_bounds():
+    for entry in REGISTRY.entries():
+        for p in entry.item.parameters().values() if isinstance(entry.item, type) else ():
+            bounded = p.choices or p.type not in (int, float) or None not in (p.low, p.high)
+            assert entry.plugin != "faceplug" or (p.help and bounded), (entry.name, p.name)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@every_step
+def test_hostile_and_extreme_values_give_finite_scores_or_a_refusal(cls, faces):
+    assert finite_or_refused(faces, **around(cls()))
+    for key, p in cls.parameters().items():
+        for value in dict.fromkeys([0, -1, "nan", "inf", 10**30, p.low, p.high, *p.choices]):
+            try:
+                step = cls(**{key: value})
+            except FaceplugError:
+                continue
+            finite_or_refused(faces, **around(step))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sample_of_all_combinations_gives_finite_scores_or_a_refusal(faces, seed):
+    pick, ran = random.Random(seed), 0
+    faces[0][[0, 7]] = [[[0]], [[255]]]
+    while ran < 15:
+        ran += finite_or_refused(
+            faces,
+            preprocessors=[
+                cls() for cls in pick.choices(PLAIN["preprocessor"], k=pick.randrange(4))
+            ],
+            extractors=[cls() for cls in pick.choices(PLAIN["extractor"], k=pick.randrange(3))],
+            verifier=pick.choice(PLAIN["verifier"])(),
+            norm=pick.choice(["none", "none", "z", "t", "s"]),
+        )
