@@ -157,7 +157,8 @@ def _batch(form: Form) -> Array:
     elif form == "blocks":  # models of blocks need not care where in a strip a block lies
         patterns = patterns / 4 + 0.75 * patterns[:, :1, :1]
     rows = patterns.repeat(_EACH, axis=0)
-    return np.rint(rows + rng.uniform(-8, 8, rows.shape)).astype(np.float32)
+    rows = np.rint(rows + rng.uniform(-8, 8, rows.shape)).astype(np.float32)
+    return np.maximum(rows - 128, 0) if form == "vectors" else rows  # as in a histogram
 
 
 def _extremes(batch: Array) -> list[tuple[str, Array]]:

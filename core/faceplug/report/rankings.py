@@ -33,8 +33,8 @@ def ranking(comparison: Comparison) -> Table:
     basis = {"dev" if task.has_dev else "all splits" for task in tasks}
     caption = (
         f"Rates in %. Ranked on {' or '.join(sorted(basis, reverse=True))}"
-        f"{', by the mean error' * (len(tasks) > 1)}. p is for a paired test by person against the "
-        f"top row{', on eval' * ('dev' in basis)}; a difference counts as real below {SIGNIFICANCE}."
+        f"{', by the mean error' * (len(tasks) > 1)}. p is for a paired test by person against "
+        f"the top row{', on eval' * ('dev' in basis)}; a difference is real below {SIGNIFICANCE}."
     )
     return Table(title, headings, cells, caption, labels=2)
 
