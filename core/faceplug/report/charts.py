@@ -13,7 +13,8 @@ from faceplug.evaluation.result import Result
 from faceplug.lazy import scipy
 from faceplug.report import curves
 from faceplug.report.figures import COLUMN, PAGE, add_legend, line_style, panels, wrapped
-from faceplug.report.runs import SYNTHETIC, grounds, labels, numbered
+from faceplug.report.runs import SYNTHETIC, grounds, labels
+from faceplug.report.tables import numbered
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

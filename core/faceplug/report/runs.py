@@ -1,14 +1,14 @@
 """Several runs together: finding them, and telling them apart."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from faceplug.data import natural_key
 from faceplug.errors import FaceplugError
-from faceplug.evaluation.experiment import RECORD
 from faceplug.evaluation.result import Result
+from faceplug.io.settings import RECORD
+from faceplug.report.tables import numbered
 
 SYNTHETIC = "synthetic faces"
 
@@ -49,16 +49,6 @@ def labels(results: Sequence[Result]) -> list[str]:
         f"{run.name} on {place}" if len(set(places)) > 1 else run.name
         for run, place in zip(results, places, strict=True)
     )
-
-
-def numbered(names: Iterable[str]) -> list[str]:
-    """The names, with a number after each that came before."""
-    seen: Counter[str] = Counter()
-    found = []
-    for name in names:
-        seen[name] += 1
-        found.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return found
 
 
 def tested(result: Result) -> list[str]:

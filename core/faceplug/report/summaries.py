@@ -1,13 +1,15 @@
 """Metrics as tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from faceplug.data import natural_key
 from faceplug.evaluation.metrics import Metrics, measure
 from faceplug.evaluation.result import Result
-from faceplug.report.tables import Cell, Table, without_empty_columns
+from faceplug.report.curves import count_errors
+from faceplug.report.runs import SYNTHETIC, labels
+from faceplug.report.tables import Cell, Table, numbered, without_empty_columns
 
 HEADINGS = {
     "probes": "Probes",
@@ -20,6 +22,7 @@ HEADINGS = {
     "hter": "HTER",
     "fta": "FTA",
 }
+_RATES = "Rates in %, with 95% intervals."
 
 
 def figure(sheet: Metrics, key: str, *, interval: bool = True) -> str | Cell:
@@ -36,7 +39,7 @@ def figure(sheet: Metrics, key: str, *, interval: bool = True) -> str | Cell:
 
 def title(result: Result) -> str:
     """What ran on what. Rendered faces are always called so."""
-    return f"{result.name} on {result.protocol}" + " (synthetic faces)" * result.synthetic
+    return f"{result.name} on {result.protocol}" + f" ({SYNTHETIC})" * result.synthetic
 
 
 def summary(result: Result) -> Table:
@@ -50,19 +53,48 @@ def summary(result: Result) -> Table:
     return _sheets(title(result), "Split", result.metrics, " ".join(remarks))
 
 
-def by_condition(result: Result, split: str, condition: str) -> Table:
-    """A split's figures under each value of a condition, all at the split's one threshold."""
-    parts = result.scores[split].by(condition)
+def overview(results: Sequence[Result]) -> list[Table]:
+    """The main figure of each run in each split. Runs with the same splits share a table."""
+    groups: dict[tuple[tuple[str, str], ...], list[list[str | Cell]]] = {}
+    for run, label in zip(results, labels(results), strict=True):
+        keys = tuple((split, _main(split, sheet)) for split, sheet in run.metrics.items())
+        groups.setdefault(keys, []).append([label, *(figure(run[s], key) for s, key in keys)])
+    return [
+        Table("", ["Run", *(f"{split} {HEADINGS[key]}" for split, key in keys)], rows, _RATES)
+        for keys, rows in groups.items()
+    ]
+
+
+def by_condition(result: Result, split: str, condition: str, most: int | None = None) -> Table:
+    """A split's figures under each value of a condition, all at the split's one threshold.
+
+    Of more than `most` values, only those with the most errors are shown.
+    """
+    scores, sheet, remark = result.scores[split], result[split], ""
+    threshold = sheet["threshold"] if "hter" in sheet else None
+    groups = scores.conditions[condition].codes({})
+    present = np.flatnonzero(np.bincount(groups))
+    if most is not None and len(present) > most:
+        basis = None if "rank1" in sheet and threshold is None else sheet.get("threshold", 0)
+        errors = count_errors(scores, groups, present[-1] + 1, basis)[0].sum(axis=0)[present]
+        scores = scores.take(np.isin(groups, present[np.argsort(-errors, kind="stable")[:most]]))
+        remark = f"These are the {most} of {len(present):,} values with the most errors."
+    parts = scores.by(condition)
     try:
-        order = [list(parts)[at] for at in np.argsort([float(value) for value in parts])]
+        order = sorted(parts, key=lambda value: float(value or "inf"))
     except ValueError:
         order = sorted(parts, key=natural_key)
-    threshold = result[split]["threshold"] if "hter" in result[split] else None
     sheets = {
-        value or "(none)": measure({"": parts[value]}, threshold=threshold, target_fmrs=())[""]
-        for value in order
+        name: measure({"": parts[value]}, threshold=threshold, target_fmrs=())[""]
+        for name, value in zip(numbered(value or "(none)" for value in order), order, strict=True)
     }
-    return _sheets(f"{split} by {condition}", condition, sheets)
+    return _sheets(f"{split} by {condition}", condition, sheets, remark)
+
+
+def _main(split: str, sheet: Metrics) -> str:
+    if "hter" in sheet:
+        return "eer" if split == "dev" else "hter"
+    return next(key for key in ("rank1", "eer", "fta") if key in sheet)
 
 
 def _sheets(name: str, label: str, sheets: Mapping[str, Metrics], remark: str = "") -> Table:
@@ -75,6 +107,5 @@ def _sheets(name: str, label: str, sheets: Mapping[str, Metrics], remark: str = 
         for split, sheet in sheets.items()
     )
     headings, cells = without_empty_columns([label, *(HEADINGS[key] for key in keys)], rows)
-    caption = "Rates in %, with 95% intervals."
-    caption += " FMR, FNMR and HTER are at the EER threshold of dev." * verifies
+    caption = _RATES + " FMR, FNMR and HTER are at the EER threshold of dev." * verifies
     return Table(name, headings, cells, f"{caption} {remark}".strip())

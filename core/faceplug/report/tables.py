@@ -1,7 +1,8 @@
-"""A table of text, and its forms: terminal, Markdown, CSV and LaTeX. Names stay plain text in all."""
+"""A table, and its forms: terminal, Markdown, CSV and LaTeX. Names stay plain text in all."""
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ _LATEX = {char: rf"\{char}" for char in "&%$#_{}"} | {
     "[": "{[}",
     "]": "{]}",
     "*": "{*}",
+    "`": r"\textasciigrave{}",
+    "'": r"\textquotesingle{}",
 }
 
 
@@ -64,7 +67,8 @@ class Table:
         columns: list[list[str]] = []
         for at, heading in enumerate(self.headings):
             cells = [c if isinstance(c := row[at], Cell) else Cell(c) for row in self.rows]
-            columns.append([heading, *(cell.text for cell in cells)])
+            texts = (cell.text if at < self.labels else _ungrouped(cell.text) for cell in cells)
+            columns.append([heading, *texts])
             if any(cell.aside for cell in cells):
                 columns.append([f"{heading} {self.aside}", *(cell.aside for cell in cells)])
         text = io.StringIO()
@@ -82,25 +86,34 @@ class Table:
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
 
     def __rich__(self) -> "RenderableType":
-        from rich import box, console, table
-        from rich.text import Text
+        from faceplug.report.screen import Screen
 
-        def text(cell: str | Cell) -> Text:
-            if isinstance(cell, Cell) and cell.aside:
-                return Text.assemble(printable(cell.text), (f" ({printable(cell.aside)})", "dim"))
-            return Text(printable(str(cell)))
+        return Screen(self)
 
-        grid = table.Table(
-            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
-        )
-        for at, heading in enumerate(self.headings):
-            side: Literal["left", "right"] = "left" if at < self.labels else "right"
-            grid.add_column(text(heading), justify=side, overflow="fold")
-        for row in self.rows:
-            grid.add_row(*map(text, row))
-        above = [Text(printable(self.title), "bold")] * bool(self.title)
-        below = [Text(printable(self.caption), "dim")] * bool(self.caption)
-        return console.Group(*above, grid, *below)
+
+def joined(tables: Sequence[Table]) -> Table:
+    """Several tables as one, for CSV: each row starts with the title of its own."""
+    if len(tables) == 1:
+        return tables[0]
+    names = [numbered(table.headings) for table in tables]
+    labels = {n: None for t, own in zip(tables, names, strict=True) for n in own[: t.labels]}
+    headings = list(labels | {name: None for own in names for name in own})
+    rows = [
+        [table.title, *(cells.get(heading, "") for heading in headings)]
+        for table, own in zip(tables, names, strict=True)
+        for cells in (dict(zip(own, row, strict=True)) for row in table.rows)
+    ]
+    aside = " or ".join(dict.fromkeys(table.aside for table in tables))
+    return Table("", ["Table", *headings], rows, labels=1 + len(labels), aside=aside)
+
+
+def numbered(names: Iterable[str]) -> list[str]:
+    """The names, with a number after each that came before."""
+    found: dict[str, None] = {}
+    for name in names:
+        copies = (f"{name} ({number})" if number > 1 else name for number in itertools.count(1))
+        found[next(copy for copy in copies if copy not in found)] = None
+    return list(found)
 
 
 def without_empty_columns(
@@ -122,10 +135,16 @@ def _markdown(cell: str | Cell) -> str:
 
 
 def _latex(cell: str | Cell) -> str:
-    return "".join(_LATEX.get(char, char) for char in printable(str(cell)))
+    text = "".join(_LATEX.get(char, char) for char in printable(str(cell)))
+    return re.sub(r"([-,])(?=\1)", r"\1{}", text)  # TeX would join each pair into one sign
+
+
+def _ungrouped(figure: str) -> str:
+    return figure.replace(",", "") if _NUMBER.fullmatch(figure) else figure
 
 
 def _spreadsheet(text: str) -> str:
-    if _NUMBER.fullmatch(text):
-        return text.replace(",", "")
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+    """Text that a spreadsheet does not take for a formula."""
+    text = printable(text)
+    formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
+    return f"'{text}" if formula else text

@@ -1,0 +1,26 @@
+"""`faceplug report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from faceplug.cli import options as o
+from faceplug.errors import note
+from faceplug.report.page import save_report
+
+
+def command(
+    context: typer.Context,
+    runs: Annotated[list[Path], o.argument("RUN...", "Saved runs, or folders of them.")],
+    out: Annotated[Path, o.option("--out", metavar="FILE", help="report.html by default.")] = Path(
+        "report.html"
+    ),
+    faces: Annotated[
+        bool, o.option("--faces", help="Show the faces of the worst errors: personal data.")
+    ] = False,
+    title: Annotated[str | None, o.option("--title", metavar="TEXT", help="The heading.")] = None,
+) -> None:
+    """Write one HTML page with tables, plots, the worst errors and how to repeat each run."""
+    save_report(runs, out, faces=faces, title=title, registry=o.registry_of(context))
+    note(f"Wrote {out}")
