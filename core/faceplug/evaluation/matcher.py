@@ -49,6 +49,12 @@ class Cohort:
     subjects: Sequence[str] = ()
     """The person in each of `probes`."""
 
+    def without(self, person: str) -> "Cohort":
+        """The cohort less one person's model and probes."""
+        kept = [place for place, subject in enumerate(self.subjects) if subject != person]
+        models = [model for model in self.models if model.subject != person]
+        return Cohort(models, self.probes[kept], [self.subjects[place] for place in kept])
+
 
 @dataclass(frozen=True, eq=False)
 class Matcher:
@@ -105,14 +111,7 @@ class Matcher:
         """Give each model its Z statistics, if the cohort has probes."""
         if not (models and self.cohort.subjects):
             return list(models)
-        everything = np.arange(len(models)), np.arange(len(self.cohort.subjects))
-        [raw] = self._raw(models, self.cohort.probes, [everything])
-        others = _others([model.subject for model in models], self.cohort.subjects)
-        means, deviations = raw.mean(axis=1, where=others), raw.std(axis=1, where=others)
-        return [
-            replace(model, impostors=(float(mean), float(_steady(deviation, mean))))
-            for model, mean, deviation in zip(models, means, deviations, strict=True)
-        ]
+        return self._standardised(models, self._matrix(models, self.cohort.probes))
 
     def score(
         self, models: Sequence[Model], probes: Array, blocks: Sequence[Block] | None = None
@@ -134,6 +133,34 @@ class Matcher:
             )
             for (rows, _), (scored, _), raw in zip(
                 blocks, needed, self._raw(everyone, probes, needed), strict=True
+            )
+        ]
+
+    def score_strangers(
+        self, models: Sequence[Model], probes: Array, subjects: Sequence[str]
+    ) -> Array:
+        """All against all, each probe as if its person, in `subjects`, were not in the cohort.
+
+        The models need not be standardised.
+        """
+        raw, cohort = np.split(self._matrix([*models, *self.cohort.models], probes), [len(models)])
+        impostors = self._matrix(models, self.cohort.probes)
+        for person in dict.fromkeys(subjects):
+            rest = replace(self, cohort=self.cohort.without(person))
+            own = ~_others([person], subjects)[0]
+            [rows] = _others([person], [model.subject for model in self.cohort.models])
+            [columns] = _others([person], self.cohort.subjects)
+            fair = rest._standardised(models, impostors[:, columns]) if columns.any() else models
+            raw[:, own] = rest._normalise(fair, raw[:, own], cohort[np.ix_(rows, own)])
+        return raw
+
+    def _standardised(self, models: Sequence[Model], raw: Array) -> list[Model]:
+        others = _others([model.subject for model in models], self.cohort.subjects)
+        means, deviations = raw.mean(axis=1, where=others), raw.std(axis=1, where=others)
+        return [
+            replace(model, impostors=(float(mean), float(deviation)))
+            for model, mean, deviation in zip(
+                models, means, _steady(deviations, means), strict=True
             )
         ]
 
@@ -173,6 +200,9 @@ class Matcher:
             variance = weights @ (cohort - centre) ** 2 - mean**2
             forms.append((raw - centre - mean) / _steady(np.sqrt(variance.clip(0)), centre))
         return sum(forms[1:], forms[0]) / len(forms) if forms else raw
+
+    def _matrix(self, models: Sequence[Model], probes: Array) -> Array:
+        return self._raw(models, probes, [(np.arange(len(models)), np.arange(len(probes)))])[0]
 
     def _raw(self, models: Sequence[Model], probes: Array, blocks: Sequence[Block]) -> list[Array]:
         matrices = [np.empty((len(rows), len(columns))) for rows, columns in blocks]
@@ -256,7 +286,7 @@ def _through(steps: Sequence[FeatureExtractor], batch: Array) -> Array:
 
 def _others(claimed: Sequence[str], cohort: Sequence[str]) -> Array:
     """Which members of the cohort count for each claim: all but the claimed person."""
-    return np.array(claimed, str)[:, None] != np.array(cohort, str)
+    return np.asarray(np.array(claimed, str)[:, None] != np.array(cohort, str))
 
 
 def _steady(deviation: Array, mean: Array) -> Array:

@@ -1,0 +1,108 @@
+"""What a gallery answers."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from faceplug.data import Sample
+from faceplug.errors import AcquisitionError
+from faceplug.evaluation.evaluate import name_of
+from faceplug.gallery.records import Person
+from faceplug.gallery.system import System
+from faceplug.registry import Registry
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The answer to a claim. It is true if the claim is accepted."""
+
+    name: str
+    accepted: bool
+    score: float
+    threshold: float
+    reason: str | None = None
+    """Why the image is rejected whatever its score, if it is."""
+
+    def __bool__(self) -> bool:
+        return self.accepted
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+@dataclass(frozen=True)
+class Identification:
+    """The answer to a search. It is true if somebody is named."""
+
+    name: str | None
+    """The best candidate who is accepted, or None for an unknown face."""
+    candidates: Sequence[Decision]
+    """The accepted first, and then by score. Their thresholds allow for the gallery's size."""
+    extrapolated: bool
+    """Those thresholds lie beyond what the background could count, on a fitted tail."""
+    reason: str | None = None
+    """Why the image is nobody whatever its scores, if it is."""
+
+    def __bool__(self) -> bool:
+        return self.name is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """How a gallery is set up, and what to expect of it."""
+
+    pipeline: str
+    far: float
+    background: int
+    """The number of people in the trials that set the thresholds."""
+    thresholds: Mapping[int, float]
+    """By number of enrollment images, for the numbers that were tried."""
+    false_rejects: Mapping[int, float]
+    """Likewise, the share of true claims to expect rejected, in images like the background's."""
+
+    @classmethod
+    def of(cls, system: System, registry: Registry) -> Self:
+        calibration, far = system.calibration, system.far
+        return cls(
+            pipeline=name_of(system.pipeline, registry),
+            far=far,
+            background=calibration.people,
+            thresholds={n: calibration.threshold(far, n) for n in calibration.counts.tolist()},
+            false_rejects=calibration.false_rejects(far),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+def decide(system: System, people: Sequence[Person], sample: Sample, top: int) -> Identification:
+    """Search `people` for the face in `sample`. A claim is a search of one."""
+    intake = system.take_in([sample])
+    if failure := intake.failure(sample):
+        raise AcquisitionError(f"{sample.origin}: {failure}")
+    probe = system.matcher.project(intake.features, [sample]).of([sample])
+    [scores] = system.matcher.score([person.model for person in people], probe)
+    scores, reason = scores[:, 0], intake.fault(sample)
+    rate = system.far / len(people)  # their rates add up to no more than that of the gallery
+    by_count = {n: system.calibration.threshold(rate, n) for n in {p.images for p in people}}
+    thresholds = np.array([by_count[person.images] for person in people])
+    accepted = (scores >= thresholds) & (reason is None)
+    # With other numbers of images, the best score may be rejected and a lower one accepted.
+    candidates = [
+        Decision(
+            people[at].model.subject,
+            bool(accepted[at]),
+            float(scores[at]),
+            float(thresholds[at]),
+            reason,
+        )
+        for at in np.lexsort((-scores, ~accepted))[:top]
+    ]
+    name = candidates[0].name if candidates[0] else None
+    return Identification(name, candidates, not system.calibration.supports(rate), reason)
