@@ -53,22 +53,22 @@ class EyeCrop(Preprocessor):
         middle, half = (self.width - 1) / 2, self.eye_distance * self.width / 2
         return np.array([[middle + side, self.eye_level * self.height] for side in (-half, half)])
 
-    def align(self, image: Array, eyes: Array) -> Array:
-        """The crop of one image. Its cost follows the size of the face, not of the image."""
-        # With points as complex numbers, crop pixel z comes from image point origin + step * z.
+    def placement(self, eyes: Array) -> tuple[complex, complex]:
+        """With points as x + iy, the crop's point z is the image's point origin + step * z."""
         (right, left), (to_right, to_left) = eyes @ [1, 1j], self.targets @ [1, 1j]
         step = (left - right) / (to_left - to_right)
-        origin = right - step * to_right
+        return right - step * to_right, step
+
+    def align(self, image: Array, eyes: Array, black_border: bool = False) -> Array:
+        """The crop of one image. Its cost follows the size of the face, not of the image."""
+        origin, step = self.placement(eyes)
         corners = origin + step * np.add.outer([0, self.width], [0, self.height * 1j])
         margin = 3 * abs(step) + 3  # the reach of the blur and of the interpolation
         x, y = (max(0, int(axis.min() - margin)) for axis in (corners.real, corners.imag))
         part = image[y : int(corners.imag.max() + margin), x : int(corners.real.max() + margin)]
         origin -= complex(x, y)
-        if (factor := min(int(abs(step) / 2), *part.shape)) > 1:  # averaging is far cheaper
-            height, width = (side // factor for side in part.shape)
-            part = part[: height * factor, : width * factor]
-            part = cv2.resize(part, (width, height), interpolation=cv2.INTER_AREA)
-            origin, step = (origin + 0.5 + 0.5j) / factor - 0.5 - 0.5j, step / factor
+        part, factor = shrink(part, abs(step) / 2)  # far cheaper than a wide blur
+        origin, step = (origin + 0.5 + 0.5j) / factor - 0.5 - 0.5j, step / factor
         low, high = part.min(), part.max()
         if abs(step) > 1.01:  # from a blur of half a pixel here to half a pixel of the crop
             part = cv2.GaussianBlur(part, (0, 0), math.sqrt(abs(step) ** 2 - 1) / 2)
@@ -77,9 +77,18 @@ class EyeCrop(Preprocessor):
             np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]]),
             (self.width, self.height),
             flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
+            borderMode=cv2.BORDER_CONSTANT if black_border else cv2.BORDER_REPLICATE,
         )
         return np.clip(crop, low, high)
+
+
+def shrink(image: Array, most: float) -> tuple[Array, int]:
+    """The means of squares whose side is a whole number of at most `most` pixels, and that side."""
+    if (factor := min(int(most), *image.shape)) <= 1:
+        return image, 1
+    height, width = (side // factor for side in image.shape)
+    whole = image[: height * factor, : width * factor]
+    return cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA), factor
 
 
 def _check(eyes: Array, image: Array) -> None:
