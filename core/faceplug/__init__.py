@@ -4,7 +4,7 @@ from faceplug.components import FeatureExtractor, Preprocessor, Protocol, State,
 from faceplug.data import Array, Dataset, Sample, Split
 from faceplug.errors import AcquisitionError, FaceplugError, note
 from faceplug.evaluation.comparison import Comparison, compare
-from faceplug.evaluation.evaluate import evaluate
+from faceplug.evaluation.evaluate import evaluate, run_experiment
 from faceplug.evaluation.experiment import Experiment
 from faceplug.evaluation.fusion import fuse
 from faceplug.evaluation.metrics import measure
@@ -51,5 +51,6 @@ __all__ = [
     "parallel_map",
     "param",
     "reproduce",
+    "run_experiment",
     "tune",
 ]

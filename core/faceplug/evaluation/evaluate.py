@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from faceplug.components import FeatureExtractor, Preprocessor, Protocol, Verifier
 from faceplug.data import Dataset
 from faceplug.errors import FaceplugError
-from faceplug.evaluation.experiment import make_task, recipe_or_file
+from faceplug.evaluation.experiment import Experiment, make_task, recipe_or_file
 from faceplug.evaluation.result import Result
 from faceplug.evaluation.runner import Runner
 from faceplug.evaluation.task import Task
@@ -52,6 +52,15 @@ def evaluate(
     )
     task = make_task(as_dataset(data, subjects), protocol, seed, runner.registry)
     return run_one(task, pipeline, runner)
+
+
+def run_experiment(
+    experiment: Experiment | str | os.PathLike[str], runner: Runner | None = None
+) -> Result:
+    """Run an experiment, the one in a TOML file, or a saved run again."""
+    runner = runner or Runner()
+    found = experiment if isinstance(experiment, Experiment) else Experiment.read(experiment)
+    return run_one(found.task(runner.registry), found.pipeline(runner.registry), runner)
 
 
 def run_one(task: Task, pipeline: Pipeline, runner: Runner) -> Result:

@@ -12,6 +12,7 @@ from faceplug.errors import FaceplugError, counted, note
 from faceplug.evaluation.cache import Cache
 from faceplug.evaluation.cluster import cluster
 from faceplug.evaluation.features import Features, extract
+from faceplug.evaluation.photographs import note_if_uncropped
 from faceplug.evaluation.scoring import Scorer
 from faceplug.evaluation.task import Task
 from faceplug.io.eyes import find_eyes
@@ -44,7 +45,8 @@ class Runner:
         with self.workers(pipeline for _, pipeline in cells):
             for place, (task, pipeline) in enumerate(track(cells, "Pipelines", len(cells))):
                 if (key := family[task]) not in features:
-                    features[key] = _extract([c for c in cells if family[c[0]] is key], cache)
+                    related = [cell for cell in cells if family[cell[0]] is key]
+                    features[key] = _extract(related, cache, self.registry)
                 found = features[key][pipeline.front]
                 if last[key] == place:
                     del features[key]
@@ -90,13 +92,15 @@ def _on_files(task: Task) -> bool:
 
 
 def _extract(
-    cells: Sequence[tuple[Task, Pipeline]], cache: Cache
+    cells: Sequence[tuple[Task, Pipeline]], cache: Cache, registry: Registry
 ) -> Mapping[Any, Features | FaceplugError]:
     pipelines = [pipeline for _, pipeline in cells]
     training = any(pipeline.learns or pipeline.norm != "none" for pipeline in pipelines)
     tasks = dict.fromkeys(task for task, _ in cells)
     unique = {s.origin: s for task in tasks for s in task.samples(training=training)}
     samples = with_eyes(list(unique.values()), pipelines, cells[0][0].data)
+    for pipeline in {frozenset(s.eyes for s in p.preprocessors): p for p in pipelines}.values():
+        note_if_uncropped(samples, pipeline, registry)
     found = extract((pipeline.front for pipeline in pipelines), samples, cache)
     for chain, features in found.items():
         if isinstance(features, Features) and features.failures:

@@ -1,0 +1,32 @@
+"""Prints the component reference, from the registry. `make docs` writes it to components.md."""
+
+import re
+
+from faceplug import Registry
+from faceplug.report.catalogue import KINDS, details, signature
+
+
+def text(words):
+    """Markdown would take a `<person>` outside code for a tag."""
+    return re.sub(r"(`[^`]*`)|<", lambda match: match[1] or "&lt;", words)
+
+
+print(
+    "# Components\n\nEverything built in, as `faceplug show NAME` gives it. `make docs` writes this page."
+)
+registry = Registry()
+for heading, kind in KINDS.items():
+    print(f"\n## {heading.capitalize()}")
+    for entry in registry.entries(kind):
+        if entry.plugin != "faceplug":
+            continue
+        forms = signature(entry).partition("; ")[2]
+        table = details(entry)
+        parts = [
+            f"### {entry.name}",
+            text(entry.description),
+            forms and f"{forms.capitalize()}.",
+            table and table.markdown().rstrip(),
+            text(entry.item.citation),
+        ]
+        print("", "\n\n".join(filter(None, parts)), sep="\n")
