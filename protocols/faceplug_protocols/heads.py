@@ -17,6 +17,7 @@ UNIT = 43.0
 """Pixels in a unit of length."""
 ORIGIN = (WIDTH - 1) / 2, 46.0
 
+_STEEPEST = 1.6
 _X = (np.arange(WIDTH, dtype=np.float32)[None] - ORIGIN[0]) / UNIT
 _Y = (np.arange(HEIGHT, dtype=np.float32)[:, None] - ORIGIN[1]) / UNIT
 
@@ -57,12 +58,12 @@ class _Sculptor:
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
         # No face is quite symmetric.
-        self.x, self.y = _X + 0.008 * self.grain(14), _Y + 0.008 * self.grain(14)
+        self.x, self.y = _X + 0.011 * self.grain(14), _Y + 0.011 * self.grain(14)
         self.side = np.abs(self.x)
-        self.chin, self.breadth = self.about(1.74, 0.04), self.about(1.09, 0.03)
+        self.chin, self.breadth = self.about(1.69, 0.04), self.about(1.09, 0.03)
         jaw = np.maximum(_Y - 0.1, 0) / (self.chin - 0.1)
         crown = np.maximum(-_Y, 0) / 1.75
-        outline = (self.side / self.breadth) ** 2 + jaw ** self.about(2.7, 0.3) + crown**3
+        outline = (self.side / self.breadth) ** 2 + jaw ** self.about(2.4, 0.25) + crown**3
         self.face = _inside(outline - 1, 0.06)
         self.depth = 0.95 * np.sqrt(np.maximum(1.02 - outline, 0))
         self.albedo = np.full_like(self.depth, rng.uniform(0.55, 0.85))
@@ -90,16 +91,16 @@ class _Sculptor:
     def skin(self) -> None:
         about = self.about
         self.depth += about(0.07, 0.02) * self.mound(about(0.6, 0.04), about(0.5, 0.05), 0.3, 0.3)
-        self.depth += about(0.2, 0.03) * self.mound(0, self.chin - 0.24, about(0.36, 0.04), 0.2)
+        self.depth += about(0.13, 0.025) * self.mound(0, self.chin - 0.2, about(0.36, 0.04), 0.2)
         self.depth += 0.008 * self.grain(16) + 0.0012 * self.grain(5) + 0.0004 * self.grain(2)
-        self.albedo *= 1 + 0.02 * self.grain(14) + 0.012 * self.grain(4) + 0.012 * self.grain(1.5)
+        self.albedo *= 1 + 0.025 * self.grain(12) + 0.02 * self.grain(5) + 0.01 * self.grain(2)
         self.albedo *= 1 - 0.4 * np.clip(self.grain(2) - about(2.7, 0.2), 0, 1)  # moles
 
     def nose(self) -> None:
         about = self.about
         tip, wing, rise = about(0.6, 0.03), about(0.19, 0.018), about(0.27, 0.03)
-        along = np.clip((self.y + 0.15) / (tip + 0.15), 0, 1)
-        ridge = _bell(self.x / (0.11 + about(0.05, 0.012) * along)) * along ** about(1.15, 0.15)
+        along = np.clip((self.y + 0.25) / (tip + 0.25), 0, 1)
+        ridge = _bell(self.x / (0.13 + about(0.04, 0.012) * along)) * along ** about(1.7, 0.2)
         self.depth += rise * ridge * _bell(np.maximum(self.y - tip, 0) / 0.12)
         self.depth += 0.03 * self.mound(0, tip - 0.02, 0.11, 0.1)
         self.depth += 0.095 * self.mound(wing, tip + 0.05, 0.08, 0.09)
@@ -110,7 +111,7 @@ class _Sculptor:
     def mouth(self) -> None:
         about = self.about
         level, half = about(1.08, 0.03), about(0.41, 0.03)
-        below = self.y - level + about(0.03, 0.018) * (self.x / half) ** 2
+        below = self.y - level + about(0.02, 0.014) * (self.x / half) ** 2
         taper = 1 - (self.x / half) ** 2
         upper = about(0.09, 0.014) * (taper - 0.25 * _bell(self.x / 0.06))
         lower = about(0.125, 0.018) * taper
@@ -126,9 +127,9 @@ class _Sculptor:
 
     def eyes(self, centre: float) -> None:
         about = self.about
-        self.depth -= about(0.15, 0.02) * self.mound(centre - 0.06, -0.01, 0.3, 0.2)
+        self.depth -= about(0.15, 0.02) * self.mound(centre - 0.04, -0.01, 0.32, 0.21)
         self.depth += 0.075 * self.mound(centre, 0, 0.2, 0.12)
-        self.depth += about(0.04, 0.012) * self.mound(0.42, -0.3, 0.42, 0.14)
+        self.depth += about(0.025, 0.01) * self.mound(0.42, -0.3, 0.42, 0.16)
         self.albedo *= 1 - about(0.16, 0.04) * self.mound(centre - 0.04, 0, 0.27, 0.16)
         # Unlike the rest of the face, these lie exactly where `eye_centres` says.
         outward = np.abs(_X) - centre
@@ -154,21 +155,26 @@ class _Sculptor:
         line = (np.abs(self.x - about(0, 0.04)) / (self.breadth - 0.02)) ** about(3.6, 0.6)
         line += (np.maximum(0.1 - self.y, 0) / about(1.1, 0.07)) ** 3
         strands = self.grain(1.5, 12)
-        hair = _inside(1 - line + 0.03 * strands, 0.22) * _inside(self.y - about(0.2, 0.1), 0.3)
-        self.paint(hair, about(0.13, 0.04) * (1 + 0.2 * strands), 0.03)
-        self.cover = np.maximum(self.face, hair * _inside(self.side - self.breadth - 0.1, 0.08))
+        hair = _inside(1 - line + 0.025 * strands, 0.3) * _inside(self.y - about(-0.05, 0.05), 0.3)
+        self.paint(hair, about(0.17, 0.05) * (1 + 0.15 * strands), 0.03)
 
     def finish(self) -> Head:
-        """Set the head on a neck, in front of a dark wall."""
+        """Set the head on a neck, with its ears, in front of a dark wall."""
         girth = 1 - (self.x / self.about(0.76, 0.03)) ** 2
         neck = _inside(-girth, 0.1) * (self.y > 0.5) * (1 - self.face)
         behind = 0.6 * np.sqrt(np.maximum(girth, 0)) - 0.6
+        level, length = self.about(0.27, 0.03), self.about(0.39, 0.02)
+        outward = self.side - self.breadth + 0.2 * (self.y - level)
+        rim = np.hypot(outward / self.about(0.14, 0.012), (self.y - level) / length)
+        ears = _inside(rim - 1, 0.2) * (1 - self.face)
+        behind += ears * (0.45 + 0.035 * _bell((rim - 0.7) / 0.25) - 0.3 * outward)
         depth = UNIT * (self.face * self.depth + (1 - self.face) * behind)
-        down, across = np.gradient(depth)
+        # A step in height, as at the outline, must not be shaded as a surface seen edge-on.
+        down, across = _STEEPEST * np.tanh(np.array(np.gradient(depth)) / _STEEPEST)
         normals = np.dstack([-across, -down, np.ones_like(depth)])
         normals /= np.sqrt(1 + across**2 + down**2)[..., None]
-        shown = np.maximum(self.cover, 0.6 * neck)
-        return Head(depth, normals, shown * self.albedo + (1 - shown) * 0.03, shown * self.gloss)
+        shown = self.face + 0.6 * (neck + ears)
+        return Head(depth, normals, shown * self.albedo + (1 - shown) * 0.2, shown * self.gloss)
 
 
 def _bell(distance: Array) -> Array:

@@ -10,10 +10,11 @@ from faceplug.data import Eyes
 from faceplug.lazy import cv2
 from faceplug_protocols.heads import HEIGHT, ORIGIN, WIDTH, Head, eye_centres, head
 
-_AMBIENT = 0.035  # of the flash
+_AMBIENT = 0.09  # of the flash
 _SHININESS = 24
-_READ_NOISE, _SHOT_NOISE = 1.5, 0.02  # variance in grey levels: _READ_NOISE + _SHOT_NOISE * level
-_JITTER = 0.7, 0.008, 0.5, 0.5  # standard deviations: degrees, scale, and pixels across and down
+_SOFTNESS = 0.02  # of an attached shadow's edge
+_READ_NOISE, _SHOT_NOISE = 6.0, 0.03  # variance in grey levels: _READ_NOISE + _SHOT_NOISE * level
+_JITTER = 0.35, 0.004, 0.33, 0.33  # standard deviations: degrees, scale, and pixels across and down
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Shot:
         pose = _pose(rng)
         radiance = illuminate(head(self.seed, self.person), self.azimuth, self.elevation)
         moved = cv2.warpAffine(radiance, pose, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE)
-        level = rng.uniform(225, 265) * moved
+        level = rng.uniform(215, 250) * moved
         noise = np.sqrt(_READ_NOISE + _SHOT_NOISE * level) * rng.standard_normal(level.shape, "f")
         return np.rint(level + noise).clip(0, 255).astype(np.uint8)
 
@@ -57,7 +58,8 @@ def illuminate(head: Head, azimuth: float, elevation: float) -> Array:
     )
     halfway = light + np.array([0, 0, 1], "f")
     halfway /= np.linalg.norm(halfway)
-    facing = np.maximum(head.normals @ light, 0)  # zero in an attached shadow
+    cosine = head.normals @ light
+    facing = (cosine + np.sqrt(cosine**2 + _SOFTNESS)) / 2  # max(cosine, 0), with a rounded knee
     highlight = head.gloss * np.exp(_SHININESS * (head.normals @ halfway - 1))
     direct = facing * (head.albedo + highlight) * _unshadowed(head.depth, light)
     ambient = _AMBIENT * head.albedo * (0.4 + 0.6 * head.normals[..., 2])
@@ -65,7 +67,7 @@ def illuminate(head: Head, azimuth: float, elevation: float) -> Array:
 
 
 def _unshadowed(depth: Array, light: Array) -> Array:
-    """0 in a cast shadow and 1 outside it, with a narrow penumbra."""
+    """0 in a cast shadow and 1 outside it, with a penumbra."""
     x, y, z = light.tolist()
     if (level := math.hypot(x, y)) < 1e-3:
         return np.ones_like(depth)
@@ -77,8 +79,10 @@ def _unshadowed(depth: Array, light: Array) -> Array:
     turned = cv2.warpAffine(depth, warp, (side, side), borderValue=(-1e3,))
     turned += z / level * np.arange(side, dtype=np.float32)[:, None]
     below = np.maximum.accumulate(turned) - turned
-    below = cv2.warpAffine(below, warp, depth.shape[::-1], flags=cv2.WARP_INVERSE_MAP + 1)
-    return cv2.GaussianBlur(np.clip(1 - below * (level / 1.5), 0, 1), (5, 5), 0.8)
+    below = cv2.warpAffine(
+        below, warp, depth.shape[::-1], flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+    )
+    return cv2.GaussianBlur(np.clip(1 - below * (level / 1.5), 0, 1), (0, 0), 1.6)
 
 
 def _pose(rng: np.random.Generator) -> Array:

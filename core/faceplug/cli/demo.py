@@ -7,7 +7,7 @@ import typer
 
 from faceplug.cli import options as o
 from faceplug.cli.terminal import say
-from faceplug.io.demo import write_demo
+from faceplug.evaluation.demo import write_demo
 
 
 def command(

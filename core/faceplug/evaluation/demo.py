@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from faceplug.data import Dataset
-from faceplug.errors import blame
+from faceplug.evaluation.task import Task
 from faceplug.io.files import new_folder
 from faceplug.io.images import load
 from faceplug.lazy import Image
@@ -25,14 +25,12 @@ def write_demo(
     protocol = (registry or Registry()).protocol(
         "demo" if people is None else f"demo:people={people}"
     )
-    with blame(protocol.name):
-        splits = protocol.splits(Dataset(), seed)
-        samples = {s.id: s for split in splits for s in (*split.enroll, *split.probes)}
+    samples = Task(Dataset(), protocol, seed).samples()
     with new_folder(Path(folder)) as draft:
-        for name, sample in track(samples.items(), "Images", len(samples)):
-            path = draft / name
+        for sample in track(samples, "Images", len(samples)):
+            path = draft / sample.id
             path.parent.mkdir(exist_ok=True)
             Image.fromarray(load(sample)).save(path, compress_level=1)
             eyes = " ".join(map(str, sample.eyes or ()))
             path.with_suffix(".pos").write_text(eyes + "\n", encoding="utf-8")
-    return sorted(Path(folder, name) for name in samples)
+    return sorted(Path(folder, sample.id) for sample in samples)
