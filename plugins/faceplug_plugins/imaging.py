@@ -10,7 +10,12 @@ from faceplug.lazy import cv2
 
 def each(function: Callable[[Array], Array], images: Array) -> Array:
     """Apply a function of one image, such as an OpenCV filter, to a batch."""
-    return np.array([function(image) for image in images], np.float32)
+    first = function(images[0])
+    results = np.empty((len(images), *first.shape), np.float32)
+    results[0] = first
+    for number in range(1, len(images)):  # one at a time, so that temporaries stay in the cache
+        results[number] = function(images[number])
+    return results
 
 
 def as_grey(images: Array) -> Array:
@@ -18,12 +23,15 @@ def as_grey(images: Array) -> Array:
 
     Any other image is left as it is. This lets such a method follow one with signed output.
     """
+    axes = 1, 2
+    outside = (images.min(axes, keepdims=True) < 0) | (images.max(axes, keepdims=True) > 255)
+    return np.where(outside, stretch(images), images) if outside.any() else images
+
+
+def stretch(images: Array) -> Array:
+    """Make each image span 0 to 255. A flat image becomes black."""
     low, high = images.min(axis=(1, 2), keepdims=True), images.max(axis=(1, 2), keepdims=True)
-    outside = (low < 0) | (high > 255)
-    if not outside.any():
-        return images
-    stretched = (images - low) / np.maximum(high - low, np.float32(1e-12)) * 255
-    return np.where(outside, stretched, images)
+    return np.asarray((images - low) / np.maximum(high - low, np.float32(1e-12)) * 255)
 
 
 def equalise(images: Array) -> Array:

@@ -21,7 +21,9 @@ Shape = Literal["circle", "square"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Lbp(Component):
+class Neighbourhood(Component):
+    """The parameters that every use of local binary patterns has."""
+
     citation = OJALA
     points: int = param(8, "Neighbours; the square has 8.", low=2, high=16)
     radius: float = param(2.0, "Distance of the neighbours.", low=1, high=16, search=(1, 4))
@@ -36,7 +38,7 @@ class _Lbp(Component):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LbpImage(_Lbp, Preprocessor):
+class LbpImage(Neighbourhood, Preprocessor):
     """Replace each pixel by its local binary pattern: by default 8 points at radius 2.
 
     Bit 0 is the neighbour on the right, and the bits run anticlockwise. A tie counts as 1.
@@ -47,7 +49,7 @@ class LbpImage(_Lbp, Preprocessor):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LbpCodes(_Lbp, FeatureExtractor):
+class LbpCodes(Neighbourhood, FeatureExtractor):
     """Take each pixel's local binary pattern as a number: by default on the square 3x3."""
 
     name = "lbp"

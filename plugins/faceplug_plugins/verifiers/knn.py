@@ -6,7 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from faceplug import Array, Verifier, param
+from faceplug import Array, FaceplugError, Verifier, param
+from faceplug.lazy import kernel
+
+_SUMMED = ("chi-square", "manhattan", "angle")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,14 +18,29 @@ class Knn(Verifier):
 
     A person with fewer than k images is scored on all of them. With k=1, the best score
     belongs to the nearest neighbour in the gallery.
+
+    `chi-square` is for histograms: the sum of (a - b)^2 / (|a| + |b|). `angle` is for
+    directions in radians, as gradientfaces gives them: the sum of the shorter ways round.
     """
 
     name = "knn"
     k: int = param(1, "Images to average over.", low=1, high=10_000, search=(1, 5))
-    metric: Literal["euclidean"] = param("euclidean", "The distance.")
+    metric: Literal["euclidean", "chi-square", "manhattan", "angle"] = param(
+        "euclidean", "The distance."
+    )
 
     def score(self, models: Sequence[Array], probes: Array) -> Array:
-        distances = _euclidean(np.concatenate(models), probes)
+        gallery = np.concatenate(models)
+        if gallery.shape[1] != probes.shape[1]:
+            raise FaceplugError(
+                f"the models have {gallery.shape[1]} features and the probes {probes.shape[1]}. "
+                "Bring the images to one size with resize."
+            )
+        if self.metric == "euclidean":
+            distances = _euclidean(gallery, probes)
+        else:
+            gallery, probes = (np.ascontiguousarray(side, np.float32) for side in (gallery, probes))
+            distances = _summed(gallery, probes, _SUMMED.index(self.metric))
         people = np.split(distances, np.cumsum([len(model) for model in models[:-1]], dtype=int))
         return -np.array([np.sort(own, axis=0)[: self.k].mean(axis=0) for own in people])
 
@@ -32,3 +50,24 @@ def _euclidean(gallery: Array, probes: Array) -> Array:
     gallery, probes = gallery.astype(np.float64), probes.astype(np.float64)
     squares = np.vecdot(gallery, gallery)[:, None] + np.vecdot(probes, probes)
     return np.sqrt(np.maximum(squares - 2 * (gallery @ probes.T), 0))
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _summed(gallery: Array, probes: Array, metric: int) -> Array:
+    """The distances that are a sum of one term a feature. `metric` is a place in `_SUMMED`."""
+    distances = np.empty((len(gallery), len(probes)))
+    tiny, turn = np.float32(1e-30), np.float32(2 * np.pi)
+    for column in range(len(probes)):
+        for row in range(len(gallery)):
+            a, b, total = gallery[row], probes[column], np.float32(0)
+            if metric == 0:
+                for i in range(len(a)):
+                    total += (a[i] - b[i]) * (a[i] - b[i]) / (abs(a[i]) + abs(b[i]) + tiny)
+            elif metric == 1:
+                for i in range(len(a)):
+                    total += abs(a[i] - b[i])
+            else:
+                for i in range(len(a)):
+                    total += abs(a[i] - b[i] - turn * np.rint((a[i] - b[i]) / turn))
+            distances[row, column] = total
+    return distances

@@ -1,0 +1,36 @@
+"""Normalisation by the discrete cosine transform of the log image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from faceplug import Array, Preprocessor, param
+from faceplug.lazy import cv2
+from faceplug_plugins.imaging import as_grey, each, require_size
+from faceplug_plugins.spectral import low_pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogDct(Preprocessor):
+    """Remove the lowest DCT frequencies from the log of the image.
+
+    The output stays in the log domain, as in the paper, and its mean is 0.
+    """
+
+    name = "log-dct"
+    citation = (
+        "W. Chen, M. J. Er and S. Wu, Illumination Compensation and Normalization for Robust Face "
+        "Recognition Using Discrete Cosine Transform in Logarithm Domain, IEEE Transactions on "
+        "Systems, Man, and Cybernetics B 36(2), 2006."
+    )
+    diagonals: int = param(20, "Zig-zag diagonals to remove.", low=1, high=256, search=(5, 30))
+
+    def transform(self, images: Array) -> Array:
+        require_size(images, self.diagonals)
+        triangle = np.tri(self.diagonals, dtype=np.float32)[::-1]
+
+        def detail(image: Array) -> Array:
+            logs = cv2.log(image + 1)
+            return np.asarray(logs - low_pass(logs, triangle))
+
+        return each(detail, as_grey(images))
