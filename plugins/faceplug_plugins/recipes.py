@@ -48,18 +48,18 @@ def _heusch_hmm(name: str, words: str, light: Preprocessor) -> Recipe:
         summary=f"{words}, then DCT blocks and the 1D-HMM.",
         citation=HEUSCH,
         pipeline=Pipeline(
-            preprocessors=[EyeCrop(), light], extractors=[DctBlocks()], verifier=Hmm()
+            preprocessors=[EyeCrop(), light], extractors=[DctBlocks()], verifier=Hmm(states=32)
         ),
     )
 
 
-# The paper sets lambda for each classifier. These were chosen on yaleb-verify's dev split.
+# The paper gives neither its lambdas nor its sizes. Ours were chosen on yaleb-verify's dev split.
 heusch = [
     _heusch_lda("heq", "Histogram equalisation", Heq()),
     _heusch_lda("gross", "Gross and Brajovic's reflectance", GrossBrajovic(smoothness=1)),
     _heusch_lda("lbp", "The image of LBP codes", LbpImage()),
     _heusch_hmm("heq", "Histogram equalisation", Heq()),
-    _heusch_hmm("gross", "Gross and Brajovic's reflectance", GrossBrajovic(smoothness=0.1)),
+    _heusch_hmm("gross", "Gross and Brajovic's reflectance", GrossBrajovic(smoothness=0.3)),
     _heusch_hmm("lbp", "The image of LBP codes", LbpImage()),
 ]
 

@@ -3,7 +3,7 @@
 from faceplug import Pipeline, Study, StudyTable
 from faceplug_plugins import recipes
 from faceplug_plugins.extractors.pixels import Pixels
-from faceplug_plugins.papers import PLICHOSKI
+from faceplug_plugins.papers import HEUSCH, PLICHOSKI
 from faceplug_plugins.verifiers.knn import Knn
 
 _PLICHOSKI_TABLE_3 = {  # by wavelet level and detail gain
@@ -51,4 +51,62 @@ plichoski = Study(
     ],
 )
 
-STUDIES = [plichoski]
+# "heusch-lda-heq" is the paper's "LDA HEQ".
+_SYSTEMS = {" ".join(r.name.upper().split("-")[1:]): r.pipeline for r in recipes.heusch}
+
+heusch = Study(
+    name="heusch",
+    summary="Table 1 of Heusch et al. on XM2VTS, Table 2 on BANCA, or their rows on Yale B.",
+    citation=HEUSCH,
+    tables=[
+        StudyTable(
+            title="Table 1: the standard and darkened sets of XM2VTS",
+            metric="hter",
+            rows=_SYSTEMS,
+            columns={
+                f"{images} LP{n}": (f"faceplug/xm2vts:config=lp{n},darkened={darkened}", "eval")
+                for images, darkened in (("Standard", "false"), ("Darkened", "true"))
+                for n in (1, 2)
+            },
+            published={
+                "LDA HEQ": (2.97, 0.84, 10.86, 17.02),
+                "LDA GROSS": (5.76, 4.88, 12.62, 13.38),
+                "LDA LBP": (4.56, 1.43, 9.11, 10.44),
+                "HMM HEQ": (2.04, 1.40, 37.32, 37.54),
+                "HMM GROSS": (5.53, 4.18, 12.01, 11.96),
+                "HMM LBP": (1.37, 0.97, 9.61, 9.88),
+            },
+            remark="The paper set lambda for each database. Here it is the one chosen on Yale B.",
+        ),
+        StudyTable(
+            title="Table 2: BANCA, group g2 at the threshold of g1",
+            metric="hter",  # one way, as in the paper's section 4.2
+            rows=_SYSTEMS,
+            columns={c: (f"faceplug/banca:config={c}", "eval") for c in ("Mc", "Ua", "Ud", "P")},
+            published={
+                "LDA HEQ": (3.75, 20.13, 14.46, 15.52),
+                "LDA GROSS": (3.97, 17.40, 15.01, 14.24),
+                "LDA LBP": (5.83, 19.52, 15.61, 16.30),
+                "HMM HEQ": (2.40, 19.87, 18.75, 18.32),
+                "HMM GROSS": (1.92, 11.70, 7.21, 11.75),
+                "HMM LBP": (2.40, 15.06, 9.93, 11.70),
+            },
+            remark=(
+                "The paper trained LDA on the Spanish corpus, and set lambda for each database. "
+                "Here the world model's images train, and lambda is the one chosen on Yale B."
+            ),
+        ),
+        StudyTable(
+            title="The paper's six systems on Extended Yale B",
+            metric="hter",
+            rows=_SYSTEMS,
+            columns={
+                probes.title(): (f"faceplug/yaleb-verify:probes={probes}", "eval")
+                for probes in ("mild", "dark")
+            },
+            remark="The paper has no figures for Yale B. Dark is the nearest to darkened XM2VTS.",
+        ),
+    ],
+)
+
+STUDIES = [plichoski, heusch]

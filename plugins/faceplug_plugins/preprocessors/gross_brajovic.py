@@ -31,14 +31,14 @@ class GrossBrajovic(Preprocessor):
     isotropic: bool = param(False, "Tie all neighbours alike, whatever their contrast.")
     contrast_floor: float = param(0.01, "Added to each contrast, which may be 0.", low=1e-3, high=1)
     tolerance: float = param(
-        1e-3, "Bound on the relative error of every pixel.", low=1e-6, high=0.1
+        3e-4, "Bound on the relative error of every pixel.", low=1e-6, high=0.1
     )
 
     def transform(self, images: Array) -> Array:
         images = images - images.min(axis=(1, 2), keepdims=True, initial=0)
         # Rounding errors grow with the strongest tie. Single precision is twice as fast.
         strongest = self.smoothness / (1 if self.isotropic else self.contrast_floor)
-        precision = np.float32 if 2e-6 * (1 + strongest) < self.tolerance else np.float64
+        precision = np.float32 if 1e-6 * (1 + strongest) < self.tolerance else np.float64
         ratios = np.empty(images.shape, np.float32)
         for at in pieces(len(images), _PIXELS_AT_ONCE // images[0].size + 1):
             levels = images[at].astype(precision) + 1

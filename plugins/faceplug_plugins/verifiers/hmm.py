@@ -17,7 +17,7 @@ _MOST_GAUSSIANS = 8192
 @dataclass(frozen=True, kw_only=True)
 class _Adapted(Verifier):
     takes = "blocks"
-    gaussians: int = param(16, "Gaussians in each state.", low=1, high=1024, search=(4, 64))
+    gaussians: int = param(32, "Gaussians in each state.", low=1, high=1024, search=(4, 64))
     iterations: int = param(10, "Steps of EM on an even split of the strips.", low=1, high=200)
     relevance: float = param(
         4.0, "How many blocks a world mean counts as, in MAP.", low=1e-3, high=1e6, search=(1, 64)
