@@ -1,0 +1,46 @@
+"""Local contrast normalisation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from faceplug import Array, FaceplugError, Preprocessor, param
+from faceplug_plugins.imaging import as_grey, blur
+
+# A tenth of a percent of contrast: without it, a flat region's rounding errors would be amplified.
+_FLOOR = 1e-3
+
+
+@dataclass(frozen=True, kw_only=True)
+class LocalContrast(Preprocessor):
+    """Keep the fine detail of the logarithm, at the same strength everywhere.
+
+    The logarithm turns light from a factor into a term, a difference of Gaussians removes that
+    term where it is smooth, and dividing by the local RMS evens out what remains, such as the
+    edges of shadows. The output is signed, with an RMS of about 1.
+    """
+
+    name = "local-contrast"
+    offset: float = param(
+        1.0, "Grey levels added before the logarithm.", low=0.01, high=255, search=(0.3, 10)
+    )
+    inner: float = param(
+        0.8, "Sigma of the narrow Gaussian, in pixels.", low=0.1, high=50, search=(0.5, 1.0)
+    )
+    outer: float = param(
+        1.1, "Sigma of the wide Gaussian, in pixels.", low=0.1, high=50, search=(1.05, 3)
+    )
+    window: float = param(
+        5.0, "Sigma of the window for the RMS, in pixels.", low=0.1, high=50, search=(1.5, 8)
+    )
+
+    def check(self) -> None:
+        if self.inner >= self.outer:
+            raise FaceplugError(f"inner ({self.inner:g}) must be below outer ({self.outer:g}).")
+
+    def transform(self, images: Array) -> Array:
+        logs = np.log(as_grey(images) + self.offset)
+        logs -= logs[:, :1, :1].copy()  # so that a blank image gives exactly zero
+        detail = blur(logs, self.inner) - blur(logs, self.outer)
+        contrast: Array = detail / np.sqrt(blur(detail**2, self.window) + _FLOOR**2)
+        return contrast
