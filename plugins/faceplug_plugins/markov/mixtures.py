@@ -134,4 +134,5 @@ def _exp(x: np.float32) -> np.float32:
     series = real(1) + rest * (
         real(1) + rest * (real(1 / 2) + rest * (real(1 / 6) + rest * series))
     )
-    return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)  # times 2 ** whole
+    power: np.float32 = np.int32((np.int32(whole) + 127) << 23).view(np.float32)  # 2 ** whole
+    return real(series * power)

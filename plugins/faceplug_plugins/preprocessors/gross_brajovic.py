@@ -50,5 +50,5 @@ class GrossBrajovic(Preprocessor):
     def _ties(self, first: Array, second: Array) -> Array:
         if self.isotropic:
             return np.full_like(first, self.smoothness)
-        contrast = np.abs(first - second) / np.minimum(first, second)  # equation 3
+        contrast: Array = np.abs(first - second) / np.minimum(first, second)  # equation 3
         return self.smoothness / (contrast + self.contrast_floor)
