@@ -45,5 +45,5 @@ def command(
         seed=seed,
         registry=o.registry_of(context),
     )
-    save_figure(figure, out, dpi=150)
+    save_figure(figure, out, dpi=150, grey=True)
     note(f"Wrote {out}")

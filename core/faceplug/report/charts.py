@@ -1,6 +1,5 @@
-"""Curves and histograms. Each `draw_` gives a figure, if there is one, and the runs in it."""
+"""DET, ROC, EPC and CMC curves."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -8,19 +7,27 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from faceplug.data import Array
-from faceplug.evaluation.rates import Ranks, Rates
+from faceplug.evaluation.rates import Ranks
 from faceplug.evaluation.result import Result
 from faceplug.lazy import scipy
 from faceplug.report import curves
-from faceplug.report.figures import COLUMN, PAGE, add_legend, line_style, panels, wrapped
-from faceplug.report.runs import SYNTHETIC, grounds, labels
+from faceplug.report.figures import (
+    COLUMN,
+    PAGE,
+    Drawn,
+    add_legend,
+    columns_for,
+    line_style,
+    mark_synthetic,
+    panels,
+    wrapped,
+)
+from faceplug.report.runs import grounds, labels
 from faceplug.report.tables import numbered
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
-Drawn = tuple["Figure | None", list[Result]]
 
 _FMR = "False match rate (%)"
 _DET_TICKS = (0.0001, 0.001, 0.01, 0.1, 1, 5, 20, 50, 80, 95, 99)
@@ -33,6 +40,7 @@ class _Line:
     split: str
     panel: str
     name: str
+    style: int
     x: Array
     y: Array
 
@@ -46,8 +54,9 @@ def draw_det(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
     def frame(axes: "Axes", own: list[_Line]) -> None:
         axes.set_xscale("function", functions=(_probit, _percent))
         axes.set_yscale("function", functions=(_probit, _percent))
-        for axis in axes.xaxis, axes.yaxis:
-            axis.set_ticks(_DET_TICKS, [f"{tick:g}" for tick in _DET_TICKS])
+        inches = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
+        axes.set_xticks(_DET_TICKS, _uncrowded(_DET_TICKS, limits[0], inches))
+        axes.set_yticks(_DET_TICKS, [f"{tick:g}" for tick in _DET_TICKS])
         axes.set(xlim=limits[0], ylim=limits[1], xlabel=_FMR, ylabel="False non-match rate (%)")
         axes.plot(_DET_TICKS, _DET_TICKS, color="#AAAAAA", linewidth=0.6, zorder=1)
         if perfect := [line.name for line in own if np.maximum(line.x, line.y).min() == 0]:
@@ -78,7 +87,8 @@ def draw_roc(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
 
 def draw_epc(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
     def curve(run: Result, split: str) -> curves.Curve | None:
-        if split == "dev" or not (dev := _rates(run, "dev")) or not (test := _rates(run, split)):
+        dev = None if split == "dev" else curves.both_kinds(run.scores.get("dev"))
+        if not dev or not (test := curves.both_kinds(run.scores[split])):
             return None
         weights, hter = curves.expected_performance(dev, test)
         return weights, 100 * hter
@@ -119,54 +129,6 @@ def draw_cmc(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
     return _chart(lines, frame)
 
 
-def draw_histograms(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
-    cells = [
-        (run, label, split)
-        for run, label in zip(runs, labels(runs), strict=True)
-        for split, scores in run.scores.items()
-        if split in splits and not np.isnan(scores.values).all()
-    ]
-    if not cells:
-        return None, []
-    drawn = list(dict.fromkeys(run for run, _, _ in cells))
-    each = len(cells) / len(drawn)  # a row to a run, if they have the same few splits
-    columns = int(each) if len(drawn) > 1 and each in (2, 3, 4, 5) else _columns(len(cells))
-    width = COLUMN if columns == 1 else PAGE
-    figure, grid = panels(len(cells), columns, width, 2.1 if columns < 3 else 1.75)
-    entries = {}
-    for run in drawn:
-        own = [(axes, *cell[1:]) for axes, cell in zip(grid, cells, strict=True) if cell[0] is run]
-        rates = {split: Rates.of(run.scores[split]) for _, _, split in own}
-        sides = [side for both in rates.values() for side in (both.genuine, both.impostor)]
-        edges = curves.bin_edges(sides, 41 if min(map(len, sides)) < 5000 else 81)
-        threshold = (dev := _rates(run, "dev")) and dev.eer_threshold()
-        for axes, label, split in own:
-            impostor, genuine = (
-                100 * curves.histogram(side, edges)
-                for side in (rates[split].impostor, rates[split].genuine)
-            )
-            entries["Impostor"] = axes.stairs(impostor, edges, fill=True, color="#EBB58A")
-            entries["Genuine"] = axes.stairs(genuine, edges, color="#004488", hatch="/////")
-            if threshold is not None:
-                line = axes.axvline(threshold, color="black", linestyle="--", linewidth=0.9)
-                entries["Threshold from dev"] = line
-            title = split if len(runs) == 1 else f"{label}: {split}"
-            axes.set(title=wrapped(title, width / columns - 0.4), xlabel="Score")
-            axes.set_ylabel("Trials (%)" * (grid.index(axes) % columns == 0))
-            axes.ticklabel_format(axis="x", scilimits=(-3, 5))
-            axes.locator_params(nbins=4 if columns < 4 else 3)
-            axes.spines[["top", "right"]].set_visible(False)
-    add_legend(figure, entries)
-    mark_synthetic(figure, runs)
-    return figure, drawn
-
-
-def mark_synthetic(figure: "Figure", runs: Sequence[Result]) -> None:
-    """Say so if all faces are rendered. If only some are, their labels say it."""
-    if all(run.synthetic for run in runs):
-        figure.suptitle(SYNTHETIC.capitalize(), x=0.99, ha="right", size=7, style="italic")
-
-
 def _lines(
     runs: Sequence[Result],
     splits: Sequence[str],
@@ -175,25 +137,24 @@ def _lines(
     """One system's splits share a panel. Several systems meet in a panel for each split."""
     places = grounds(runs)
     # Protocols get panels of their own once a system ran on several.
-    apart = len({(run.name, at) for run, at in zip(runs, places, strict=True)}) > len(
-        {run.name for run in runs}
-    )
+    systems = [run.name for run in runs]
+    apart = len(set(zip(systems, places, strict=True))) > len(set(systems))
     names = labels(runs)
     for place in set(places) if apart else ():
         own = [number for number, other in enumerate(places) if other == place]
-        for number, name in zip(own, numbered(runs[n].name for n in own), strict=True):
+        for number, name in zip(own, numbered(systems[at] for at in own), strict=True):
             names[number] = name
     lines = []
-    for run, name, place in zip(runs, names, places, strict=True):
+    styles: dict[str, int] = {}  # given to lines that a plot lacks too, so that plots agree
+    for run, system, place in zip(runs, names, places, strict=True):
         for split in filter(splits.__contains__, run.scores):
-            if (found := curve(run, split)) is None:
-                continue
             if len(set(names)) == 1:
-                lines.append(_Line(run, split, place if apart else name, split, *found))
+                panel, name = place if apart else system, split
             else:
-                lines.append(
-                    _Line(run, split, f"{place}: {split}" if apart else split, name, *found)
-                )
+                panel, name = f"{place}: {split}" if apart else split, system
+            style = styles.setdefault(name, len(styles))
+            if found := curve(run, split):
+                lines.append(_Line(run, split, panel, name, style, *found))
     return lines
 
 
@@ -202,7 +163,7 @@ def _chart(lines: list[_Line], frame: Callable[["Axes", list[_Line]], None]) -> 
         return None, []
     titles = list(dict.fromkeys(line.panel for line in lines))
     names = list(dict.fromkeys(line.name for line in lines))
-    columns = _columns(len(titles))
+    columns = columns_for(len(titles))
     width = PAGE if columns > 1 else COLUMN if len(names) <= 8 else 5
     figure, grid = panels(len(titles), columns, width, 0.92 * width / columns + 0.1)
     handles = {}
@@ -214,10 +175,9 @@ def _chart(lines: list[_Line], frame: Callable[["Axes", list[_Line]], None]) -> 
         if place % columns:
             axes.set_ylabel("")
         for line in own:
-            number = names.index(line.name)
-            marks = _marks(axes, line, (number + 0.5) / len(names))
+            marks = _marks(axes, line, (names.index(line.name) + 0.5) / len(names))
             [handles[line.name]] = axes.plot(
-                line.x, line.y, markevery=marks, label=line.name, **line_style(number)
+                line.x, line.y, markevery=marks, label=line.name, **line_style(line.style)
             )
     add_legend(figure, {name: handles[name] for name in names})
     runs = list(dict.fromkeys(line.run for line in lines))
@@ -238,28 +198,28 @@ def _marks(axes: "Axes", line: _Line, offset: float) -> list[int]:
     return marks
 
 
-def _columns(count: int) -> int:
-    return 2 if count == 4 else min(count, 3)
-
-
-def _rates(run: Result, split: str) -> Rates | None:
-    """A split's rates, if it has both kinds of score."""
-    rates = Rates.of(run.scores[split]) if split in run.scores else None
-    return rates if rates and rates.genuine.size and rates.impostor.size else None
-
-
 def _tradeoff(run: Result, split: str) -> curves.Curve | None:
-    if (rates := _rates(run, split)) is None:
+    if (rates := curves.both_kinds(run.scores[split])) is None:
         return None
     fmr, fnmr = curves.tradeoff(rates)
     return 100 * fmr, 100 * fnmr
 
 
 def _floor(lines: Sequence[_Line], genuine: bool) -> float:
-    """The power of ten, in percent, just below one error in the genuine or impostor trials."""
+    """Half an error in the genuine or the impostor trials, in percent: no rate is finer."""
     sides = (line.run.scores[line.split].genuine == genuine for line in lines)
-    trials = max([100, *map(np.count_nonzero, sides)])
-    return max(_DET_TICKS[0], 10.0 ** math.floor(math.log10(100 / trials)))
+    return max(_DET_TICKS[0], 50 / max([100, *(int(side.sum()) for side in sides)]))
+
+
+def _uncrowded(ticks: Sequence[float], limits: tuple[float, float], inches: float) -> list[str]:
+    """Labels along a probit axis, less those that would touch their right neighbour."""
+    places = _probit(np.array(ticks)) * inches / np.ptp(_probit(np.array(limits)))
+    names, free = [], np.inf
+    for tick, place in zip(ticks[::-1], places[::-1], strict=True):
+        half = 0.03 * len(name := f"{tick:g}") + 0.01
+        names.append(name if place + half < free else "")
+        free = place - half if names[-1] else free
+    return names[::-1]
 
 
 def _up_to_all(lowest: float) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def contact_sheet(strips: Sequence[Strip], labels: Sequence[str]) -> "Figure":
     columns = -(-len(strips) // bands)
     maps = [cell for strip in strips for cell in strip.cells if np.ndim(cell) == 2]
     tall = float(np.median([np.divide(*np.shape(cell)) for cell in maps]).clip(0.6, 1.5))
-    titles = [wrapped(strip.title.replace(":", ": ").replace(",", ", "), 1.1) for strip in strips]
+    titles = [wrapped(strip.title, 1.1) for strip in strips]
     names = [wrapped(label, tall + 0.1, lines=3) for label in labels]
     left = _MARGIN + _LINE * max(len(name.splitlines()) for name in names)
     head = _LINE * max(len(title.splitlines()) for title in titles) + _MARGIN
@@ -44,7 +44,7 @@ def contact_sheet(strips: Sequence[Strip], labels: Sequence[str]) -> "Figure":
         for number, (strip, title) in enumerate(zip(strips, titles, strict=True)):
             down, across = divmod(number, columns)
             x, top = left + across * (1 + _GAP), height - down * band - head
-            inches = {"transform": figure.dpi_scale_trans, "ha": "center"}
+            inches: dict[str, Any] = {"transform": figure.dpi_scale_trans, "ha": "center"}
             limits, remark = _scale([cell for cell in strip.cells if not isinstance(cell, str)])
             figure.text(x + 0.5, top + _GAP, title, va="baseline", **inches)
             for row, (cell, name) in enumerate(zip(strip.cells, names, strict=True)):
@@ -53,7 +53,12 @@ def contact_sheet(strips: Sequence[Strip], labels: Sequence[str]) -> "Figure":
                     figure.add_axes((x / width, y / height, 1 / width, tall / height)), cell, limits
                 )
                 if not across:
-                    side = {"rotation": 90, "va": "center", "ma": "center", "size": 7}
+                    side: dict[str, Any] = {
+                        "rotation": 90,
+                        "va": "center",
+                        "ma": "center",
+                        "size": 7,
+                    }
                     figure.text(x / 2, y + tall / 2, name, color=_GREY, **side, **inches)
             figure.text(x + 0.5, y - _GAP, remark, va="top", size=6, color=_GREY, **inches)
     return figure

@@ -3,7 +3,9 @@
 import numpy as np
 
 from faceplug.data import Array
+from faceplug.evaluation.measurement import Measurement
 from faceplug.evaluation.rates import Ranks, Rates
+from faceplug.evaluation.result import Result
 from faceplug.io.scores import Scores
 
 Curve = tuple[Array, Array]
@@ -11,6 +13,22 @@ Curve = tuple[Array, Array]
 _LEVELS = 1 / (1 + np.exp(np.linspace(16, -16, 801)))  # dense in both tails, as the axes are
 _WEIGHTS = np.linspace(0.01, 0.99, 99)
 _MOST_RANKS = 400
+
+
+def both_kinds(scores: Scores | None) -> Rates | None:
+    """The rates, if there are both genuine and impostor scores."""
+    rates = None if scores is None else Rates.of(scores)
+    return rates if rates and rates.genuine.size and rates.impostor.size else None
+
+
+def fixed_threshold(result: Result) -> float | None:
+    """The threshold that all splits share, if any, without the cost of the other metrics."""
+    if isinstance(result, Measurement) and result.threshold is not None:
+        return result.threshold
+    rates = both_kinds(
+        result.scores.get(result.tuning if isinstance(result, Measurement) else "dev")
+    )
+    return rates.eer_threshold() if rates else None
 
 
 def tradeoff(rates: Rates) -> Curve:
@@ -58,7 +76,8 @@ def bin_edges(sides: list[Array], bins: int) -> Array:
 
 def histogram(side: Array, edges: Array) -> Array:
     """The share of sorted scores in each bin. The outer bins take whatever lies beyond."""
-    return np.diff([0, *np.searchsorted(side, edges[1:-1]), len(side)]) / max(1, len(side))
+    below = np.searchsorted(side, edges[1:-1])
+    return np.asarray(np.diff(below, prepend=0, append=len(side)) / max(1, len(side)))
 
 
 def count_errors(scores: Scores, groups: Array, size: int, threshold: float | None) -> Array:

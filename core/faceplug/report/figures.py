@@ -2,21 +2,27 @@
 
 import io
 import os
+import re
 import textwrap
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from faceplug.errors import FaceplugError, note
+from faceplug.evaluation.result import Result
 from faceplug.io.files import staged
-from faceplug.lazy import matplotlib
+from faceplug.lazy import Image, matplotlib
+from faceplug.report.runs import SYNTHETIC
 from faceplug.report.tables import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+Drawn = tuple["Figure | None", list[Result]]
+"""A figure, if there was anything to draw, and the runs that are in it."""
 
 COLUMN, PAGE = 3.4, 7.0
 """The widths of a two-column paper, in inches."""
@@ -85,6 +91,16 @@ def panels(count: int, columns: int, width: float, height: float) -> tuple["Figu
     return figure, axes
 
 
+def columns_for(count: int) -> int:
+    return 2 if count == 4 else min(count, 3)
+
+
+def mark_synthetic(figure: "Figure", runs: Sequence[Result]) -> None:
+    """Say so if all faces are rendered. If only some are, their labels say it."""
+    if all(run.synthetic for run in runs):
+        figure.suptitle(SYNTHETIC.capitalize(), x=0.99, ha="right", size=7, style="italic")
+
+
 def line_style(number: int) -> dict[str, Any]:
     """A colour, a dash and a marker, so that lines differ in grey as well."""
     return {
@@ -117,7 +133,9 @@ def add_legend(figure: "Figure", entries: Mapping[str, Any]) -> None:
 def wrapped(text: str, inches: float, lines: int = 4) -> str:
     """A user's text, in lines that fit a width."""
     letters = max(8, int(inches / _LETTER))
-    return textwrap.fill(printable(text), letters, max_lines=lines, placeholder=" …")
+    if len(text := printable(text)) > letters:
+        text = re.sub(r"([:,])(?=\w+=)", r"\1 ", text)  # a spec may break before each key
+    return textwrap.fill(text, letters, max_lines=lines, placeholder=" …")
 
 
 def format_of(path: str | os.PathLike[str]) -> str:
@@ -141,8 +159,14 @@ def encode(figure: "Figure", form: str, dpi: int = 300) -> bytes:
     return content.getvalue()
 
 
-def save_figure(figure: "Figure", path: str | os.PathLike[str], dpi: int = 300) -> None:
-    """Write a PNG, SVG or PDF file, by its extension."""
-    content = encode(figure, format_of(path), dpi)
+def save_figure(
+    figure: "Figure", path: str | os.PathLike[str], *, dpi: int = 300, grey: bool = False
+) -> None:
+    """Write a PNG, SVG or PDF file, by its extension. A grey PNG takes half the space."""
+    content = encode(figure, form := format_of(path), dpi)
     with staged(Path(path)) as draft:
-        draft.write_bytes(content)
+        if grey and form == "png":
+            image = Image.open(io.BytesIO(content)).convert("L")
+            image.save(draft, "PNG", optimize=True, dpi=(dpi, dpi))
+        else:
+            draft.write_bytes(content)

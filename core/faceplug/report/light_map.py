@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceplug.data import Array
-from faceplug.evaluation.rates import Ranks, Rates
+from faceplug.evaluation.rates import Ranks
 from faceplug.evaluation.result import Result
-from faceplug.io.scores import Column, Scores
+from faceplug.io.scores import Column
 from faceplug.lazy import matplotlib
-from faceplug.report.charts import Drawn, mark_synthetic
-from faceplug.report.curves import count_errors, error_rates
-from faceplug.report.figures import PAGE, add_legend, panels, wrapped
+from faceplug.report.curves import both_kinds, count_errors, error_rates, fixed_threshold
+from faceplug.report.figures import PAGE, Drawn, add_legend, mark_synthetic, panels, wrapped
 from faceplug.report.runs import labels, tested
 
 _ANGLES = ("azimuth", "elevation")
@@ -48,12 +47,15 @@ def light_errors(result: Result, splits: Sequence[str]) -> LightErrors | None:
     if not known.size:
         return None
     thresholds: list[float | None]
-    if "dev" in result.scores and (fixed := _eer_threshold(result.scores["dev"])) is not None:
+    if (fixed := fixed_threshold(result)) is not None:
         measure, thresholds = "HTER", [fixed] * len(parts)
     elif all((ranks := Ranks.of(part)) and ranks.searched for part in parts):
         measure, thresholds = "Rank-1 error", [None] * len(parts)
     else:
-        measure, thresholds = "HTER", [_eer_threshold(part) or 0 for part in parts]
+        measure, thresholds = (
+            "HTER",
+            [r.eer_threshold() if r else 0 for r in map(both_kinds, parts)],
+        )
     counts = sum(  # NaN sorts last, so trials of unknown light fall into a spare group
         count_errors(part, np.searchsorted(known, own), len(known) + 1, threshold)
         for part, own, threshold in zip(parts, lights, thresholds, strict=True)
@@ -79,10 +81,10 @@ def draw_light_map(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
         scored = np.isfinite(errors.rate)
         x, y, rate = errors.azimuth[scored], errors.elevation[scored], 100 * errors.rate[scored]
         axes.scatter(x, y, size, scale.to_rgba(rate), edgecolors="#666666", linewidths=0.4)
-        for *at, value in zip(x, y, rate, strict=True) if columns == 1 else ():
+        for across, up, value in zip(x, y, rate, strict=True) if columns == 1 else ():
             colour = "white" if value > 0.6 * top else "black" if value else "#777777"
             text = "<1" if 0 < value < 0.5 else f"{value:.0f}"
-            axes.text(*at, text, size=5.5, color=colour, ha="center", va="center_baseline")
+            axes.text(across, up, text, size=5.5, color=colour, ha="center", va="center_baseline")
         if not scored.all():
             x, y = errors.azimuth[~scored], errors.elevation[~scored]
             unscored = axes.scatter(x, y, 16, "black", marker="x", linewidths=0.8)
@@ -101,11 +103,6 @@ def draw_light_map(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
     drawn = [run for run, _, _ in maps]
     mark_synthetic(figure, drawn)
     return figure, drawn
-
-
-def _eer_threshold(scores: Scores) -> float | None:
-    rates = Rates.of(scores)
-    return rates.eer_threshold() if rates.genuine.size and rates.impostor.size else None
 
 
 def _degrees(column: Column) -> Array:

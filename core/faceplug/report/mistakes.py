@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceplug.data import Sample
-from faceplug.errors import FaceplugError, note
+from faceplug.errors import FaceplugError
 from faceplug.evaluation.matcher import templates
 from faceplug.evaluation.result import Result
 from faceplug.io.images import load
@@ -54,11 +54,11 @@ class Album:
     """Finds the images of a run's trials again."""
 
     def __init__(self, result: Result, registry: Registry) -> None:
-        task = result.task or (result.experiment and result.experiment.task(registry))
+        task = result.task or (result.experiment.task(registry) if result.experiment else None)
         if task is None:
             raise FaceplugError("The run does not record which images it was made from.")
         if not result.task and result.provenance.get("fingerprint") not in (None, task.fingerprint):
-            note(f"The images are not the same as when {result.name} was run.")
+            raise FaceplugError("The images are not the same as when it was run.")
         self._splits = task.splits
 
     def faces(self, mistake: Mistake) -> Iterator[bytes | None]:

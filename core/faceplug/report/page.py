@@ -6,20 +6,23 @@ import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from faceplug.errors import FaceplugError, counted, note
+from faceplug.evaluation.measurement import Measurement
 from faceplug.evaluation.result import Result
 from faceplug.io.files import staged
 from faceplug.lazy import lazy_import
 from faceplug.parallel import track
 from faceplug.registry import Registry
 from faceplug.report.figures import encode
+from faceplug.report.measurements import measurement_tables
 from faceplug.report.mistakes import Album, Mistake, worst
 from faceplug.report.plots import NoPlotError, plot
-from faceplug.report.runs import Run, grounds, labels, load_runs
+from faceplug.report.runs import Run, grounds, labels, load_runs, tested, threshold_name
 from faceplug.report.summaries import by_condition, overview, summary
 from faceplug.report.tables import Table, printable, without_empty_columns
 
@@ -28,6 +31,7 @@ tomli_w = lazy_import("tomli_w")
 
 _MISTAKES = 8
 _VALUES = 30  # of one condition
+_CURVES = ("det", "roc", "epc", "cmc")
 _CAPTIONS = {
     "det": "DET: both errors as the threshold moves. The diagonal meets each curve at its EER.",
     "roc": "ROC: the share of genuine claims accepted at each false match rate.",
@@ -46,9 +50,13 @@ def report_html(
     registry: Registry | None = None,
 ) -> str:
     """A page about results or saved runs. It holds face images only if `faces` is set."""
-    results, folders = zip(*load_runs(runs), strict=True)
+    loaded, folders = zip(*load_runs(runs), strict=True)
+    results = [_measured(result) for result in loaded]
     finder = (registry or Registry()) if faces else None
     each = track(zip(results, folders, labels(results), strict=True), "Runs", len(results))
+    groups: dict[str, list[Result]] = {}
+    for result, ground in zip(results, grounds(results), strict=True):
+        groups.setdefault(ground, []).append(result)
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -59,10 +67,11 @@ def report_html(
     )
     page: str = pages.get_template("report.html").render(
         title=title or (results[0].name if len(results) == 1 else counted(len(results), "run")),
-        grounds=list(dict.fromkeys(grounds(results))),
         synthetic=sum(result.synthetic for result in results),
-        overview=overview(results),
-        curves=list(_plots(["det", "roc", "epc", "cmc"], results)),
+        groups=[
+            {"ground": ground, "tables": overview(own), "plots": list(_plots(_CURVES, own))}
+            for ground, own in groups.items()
+        ],
         runs=[_section(*own, finder) for own in each],
         version=version("faceplug"),
     )
@@ -85,8 +94,14 @@ def save_report(
         draft.write_text(page, "utf-8")
 
 
+def _measured(result: Result) -> Measurement:
+    if isinstance(result, Measurement):
+        return result
+    return Measurement(**{field.name: getattr(result, field.name) for field in fields(Result)})
+
+
 def _section(
-    result: Result, folder: Path | None, label: str, finder: Registry | None
+    result: Measurement, folder: Path | None, label: str, finder: Registry | None
 ) -> dict[str, Any]:
     mistakes = {
         name: worst(result, genuine=genuine, most=_MISTAKES)
@@ -103,7 +118,8 @@ def _section(
     return {
         "label": label,
         "result": result,
-        "tables": [summary(result)],
+        "summary": summary(result),
+        "figures": list(measurement_tables(result)),
         "plots": list(_plots(["hist", "light"], [result])),
         "conditions": _conditions(result),
         "mistakes": [
@@ -111,7 +127,8 @@ def _section(
             for name, (found, total) in mistakes.items()
             if any("threshold" in sheet for sheet in result.metrics.values())
         ],
-        "fixed": any("hter" in sheet for sheet in result.metrics.values()),
+        "tested": ", ".join(tested(result)) * (len(result.scores) > 1),
+        "threshold": threshold_name(result),
         "faces": faces,
         "no_faces": no_faces,
         "folder": folder and shlex.quote(str(folder)),

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from faceplug.errors import FaceplugError, counted, note, unknown
-from faceplug.report.charts import draw_cmc, draw_det, draw_epc, draw_histograms, draw_roc
+from faceplug.report.charts import draw_cmc, draw_det, draw_epc, draw_roc
 from faceplug.report.figures import format_of, save_figure, styled
+from faceplug.report.histograms import draw_histograms
 from faceplug.report.light_map import draw_light_map
-from faceplug.report.runs import Run, load_runs
+from faceplug.report.runs import Run, labels, load_runs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,8 +52,8 @@ def plot(kind: str, results: Run | Iterable[Run], *, splits: Sequence[str] = ())
     if figure is None:
         subject = f"{runs[0].name} does not have" if len(runs) == 1 else "None of these runs has"
         raise NoPlotError(f"{name} needs {needs}. {subject} that.")
-    if left := [run.name for run in runs if run not in drawn]:
-        note(f"{name} needs {needs}. Left out {counted(len(left), 'run')}: {', '.join(left)}")
+    if left := [label for run, label in zip(runs, labels(runs), strict=True) if run not in drawn]:
+        note(f"{name} needs {needs}. Left out {counted(len(left), 'run')}: {'; '.join(left)}")
     return figure
 
 

@@ -31,7 +31,7 @@ def load_runs(runs: Run | Iterable[Run]) -> list[tuple[Result, Path | None]]:
 
 def grounds(results: Sequence[Result]) -> list[str]:
     """What each run was measured on: its protocol, and its data and seed where those differ."""
-    folders = [run.experiment and run.experiment.data for run in results]
+    folders = [run.experiment.data if run.experiment else None for run in results]
     seeds = [run.experiment and run.experiment.seed for run in results]
     return [
         run.protocol
@@ -56,6 +56,15 @@ def tested(result: Result) -> list[str]:
     return [split for split in result.scores if split != "dev"] or list(result.scores)
 
 
+def threshold_name(result: Result) -> str:
+    """Which threshold a run's errors are counted at."""
+    if getattr(result, "threshold", None) is not None:
+        return "the given threshold"
+    if "hter" in result.metrics.get("dev", ()):
+        return "the EER threshold of dev"
+    return f"the EER threshold of {'each split' if len(result.scores) > 1 else 'these same scores'}"
+
+
 def _records(path: Path) -> list[Path]:
     if path.is_file() and path.suffix.lower() == ".json":
         return [path]
@@ -63,5 +72,9 @@ def _records(path: Path) -> list[Path]:
         return [path / RECORD]
     if inside := list(path.glob(f"[!.]*/{RECORD}")):
         return sorted(inside, key=lambda record: natural_key(record.parent.name))
-    problem = "is not a saved run or a folder of them" if path.exists() else "does not exist"
-    raise FaceplugError(f"{path} {problem}. Save a run with faceplug eval --out DIR.")
+    if not path.exists():
+        raise FaceplugError(f"{path} does not exist.")
+    saver = "eval" if path.is_dir() else "metrics FILE"
+    raise FaceplugError(
+        f"{path} is not a saved run, or a folder of them. Save one with faceplug {saver} --out DIR."
+    )

@@ -41,7 +41,7 @@ class Screen:
             columns = [
                 [
                     _heading(heading, stack_headings and at >= table.labels),
-                    *(_cell(row[at], stack_asides) for row in table.rows),
+                    *_cells([row[at] for row in table.rows], stack_asides, at >= table.labels),
                 ]
                 for at, heading in enumerate(table.headings)
             ]
@@ -75,11 +75,15 @@ def _heading(text: str, stacked: bool) -> Text:
     return Text(printable(text).replace(" ", "\n", 2 * stacked))
 
 
-def _cell(cell: str | Cell, stacked: bool) -> Text:
-    if isinstance(cell, Cell) and cell.aside:
-        aside = f"({printable(cell.aside)})", "dim"
-        return Text.assemble(printable(cell.text), "\n" if stacked else " ", aside)
-    return Text(printable(str(cell)))
+def _cells(cells: Sequence[str | Cell], stacked: bool, figures: bool) -> Iterator[Text]:
+    """Figures line up, whatever the lengths of their asides."""
+    asides = [f"({printable(c.aside)})" if isinstance(c, Cell) and c.aside else "" for c in cells]
+    room = max(map(len, asides), default=0) * (figures and not stacked)
+    for cell, aside in zip(cells, asides, strict=True):
+        text = Text(printable(cell.text if isinstance(cell, Cell) else cell))
+        if aside:
+            text.append(("\n" if stacked else " ") + aside.rjust(room), "dim")
+        yield text
 
 
 def _width(column: Sequence[Text]) -> int:

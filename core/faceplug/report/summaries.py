@@ -8,7 +8,7 @@ from faceplug.data import natural_key
 from faceplug.evaluation.metrics import Metrics, measure
 from faceplug.evaluation.result import Result
 from faceplug.report.curves import count_errors
-from faceplug.report.runs import SYNTHETIC, labels
+from faceplug.report.runs import SYNTHETIC, labels, threshold_name
 from faceplug.report.tables import Cell, Table, numbered, without_empty_columns
 
 HEADINGS = {
@@ -50,7 +50,7 @@ def summary(result: Result) -> Table:
         for split, sheet in result.metrics.items()
         if "hter_swapped" in sheet
     ]
-    return _sheets(title(result), "Split", result.metrics, " ".join(remarks))
+    return _sheets(result, title(result), "Split", result.metrics, " ".join(remarks))
 
 
 def overview(results: Sequence[Result]) -> list[Table]:
@@ -88,7 +88,7 @@ def by_condition(result: Result, split: str, condition: str, most: int | None = 
         name: measure({"": parts[value]}, threshold=threshold, target_fmrs=())[""]
         for name, value in zip(numbered(value or "(none)" for value in order), order, strict=True)
     }
-    return _sheets(f"{split} by {condition}", condition, sheets, remark)
+    return _sheets(result, f"{split} by {condition}", condition, sheets, remark)
 
 
 def _main(split: str, sheet: Metrics) -> str:
@@ -97,7 +97,9 @@ def _main(split: str, sheet: Metrics) -> str:
     return next(key for key in ("rank1", "eer", "fta") if key in sheet)
 
 
-def _sheets(name: str, label: str, sheets: Mapping[str, Metrics], remark: str = "") -> Table:
+def _sheets(
+    result: Result, name: str, label: str, sheets: Mapping[str, Metrics], remark: str = ""
+) -> Table:
     verifies = any("hter" in sheet for sheet in sheets.values())
     main = ("hter",) if verifies else ("rank1", "eer")
     hidden = ("probes",) if verifies else ("genuine", "impostor")
@@ -107,5 +109,5 @@ def _sheets(name: str, label: str, sheets: Mapping[str, Metrics], remark: str = 
         for split, sheet in sheets.items()
     )
     headings, cells = without_empty_columns([label, *(HEADINGS[key] for key in keys)], rows)
-    caption = _RATES + " FMR, FNMR and HTER are at the EER threshold of dev." * verifies
+    caption = _RATES + f" FMR, FNMR and HTER are at {threshold_name(result)}." * verifies
     return Table(name, headings, cells, f"{caption} {remark}".strip())
