@@ -14,9 +14,8 @@ from faceplug.gallery.trials import Trials
 RATES = 10 ** (-np.arange(2, 121) / 10)
 """The false accept rates at which thresholds are kept, from 63% down."""
 
-_TAIL_PAIRS, _WIDEST_TAIL = 30, 0.2  # the tail is fitted to as many pairs of people as this
-_JACKKNIFE_GROUPS = 20
-_ERRORS, _SLACK = 1.0, 2.5  # see `_safe_thresholds`
+_MARGIN = 50  # the rate aimed at is a fifth of the one asked with 13 people, and half with 50
+_TAIL = 30  # the tail is fitted to this many times the lowest rate that can be counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +36,15 @@ class Calibration:
         """Each threshold is the strictest that any kind of model and probe calls for."""
         models, probes = trials.models, trials.probes
         people, counts = len(np.unique(models.person)), np.unique(trials.counts)
-        claimed, real = np.meshgrid(models.person, probes.person, indexing="ij")
+        same = models.person[:, None] == probes.person
         thresholds, rejects = [], []
         for count in counts:
             sized = (trials.counts == count)[:, None]
             kinds = itertools.product((models.plain, ~models.plain), (probes.plain, ~probes.plain))
-            masks = (sized & np.outer(*kind) & (claimed != real) for kind in kinds)
-            safe = [_safe_thresholds(trials.scores[m], claimed[m], real[m], people) for m in masks]
-            thresholds.append(np.maximum.accumulate(np.max(safe, axis=0)))
-            true = sized & ~probes.plain & (claimed == real) & ~np.isnan(trials.scores)
+            masks = (sized & np.outer(*kind) & ~same for kind in kinds)
+            safe = [_safe_thresholds(trials.scores[mask], people) for mask in masks]
+            thresholds.append(np.max(safe, axis=0))
+            true = sized & ~probes.plain & same & ~np.isnan(trials.scores)
             genuine = Rates(np.sort(trials.scores[true]), np.empty(0))
             rejects.append(genuine.fnmr(thresholds[-1]) if true.any() else RATES * np.nan)
         return cls(people, counts, np.array(thresholds), np.array(rejects))
@@ -81,30 +80,16 @@ def _at(rate: float, table: Array) -> Array:
     return np.array([np.interp(-math.log(rate), -np.log(RATES), row) for row in table])
 
 
-def _safe_thresholds(scores: Array, claimed: Array, real: Array, people: int) -> Array:
-    """A threshold for each of RATES, with a margin for the few people behind these scores.
+def _safe_thresholds(scores: Array, people: int) -> Array:
+    """A threshold for each of RATES, from impostor scores among a few people.
 
-    The margin is the jackknife's standard error over people. A sample that happens to lack
-    look-alikes cannot show that, so some slack is added, in units of the tail's own scale.
+    A few people may happen to lack the look-alikes that others have, so each threshold aims at a
+    lower rate. Past what can be counted, the scores go on as an exponential tail. That is heavier
+    than a normal one, and so errs towards rejecting.
     """
-    order = np.argsort(scores)[::-1]
-    groups = min(people, _JACKKNIFE_GROUPS)
-    scores, claimed, real = scores[order], claimed[order] % groups, real[order] % groups
-    share = min(_WIDEST_TAIL, _TAIL_PAIRS / (people * (people - 1)))
-    estimate, scale = _tail(scores, share)
-    without = [_tail(scores[(claimed != g) & (real != g)], share)[0] for g in range(groups)]
-    error = np.sqrt((groups - 1) * np.var(without, axis=0))
-    safe = estimate + _ERRORS * error + _SLACK * scale / math.sqrt(people)
-    safe = np.maximum(safe, scores[(RATES * len(scores)).astype(int)])
+    margin, pairs = 1 + _MARGIN / people, people * (people - 1)
+    aims, countable = RATES / margin, max(1 / (pairs * margin), 2 / len(scores))
+    start = np.quantile(scores, 1 - min(_TAIL * countable, 0.5))
+    scale = (scores[scores >= start] - start).mean()
+    safe = np.quantile(scores, 1 - aims.clip(countable)) + scale * np.log(countable / aims).clip(0)
     return np.asarray(safe + 1e-6 * np.abs(safe) + 1e-12)  # tied scores must fall short of it
-
-
-def _tail(falling: Array, share: float) -> tuple[Array, float]:
-    """The scores at RATES: counted down to `share`, and beyond it on an exponential tail.
-
-    That tail is heavier than a normal one, so it errs towards rejecting. Also gives its scale.
-    """
-    top = max(int(share * len(falling)), 1)
-    scale = float(falling[:top].mean() - falling[top])
-    counted = falling[np.maximum((RATES * len(falling)).astype(int), top)]
-    return counted + scale * np.log(share / RATES).clip(0), scale

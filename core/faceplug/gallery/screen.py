@@ -11,7 +11,7 @@ import numpy as np
 
 from faceplug.components import Preprocessor
 from faceplug.data import Array
-from faceplug.lazy import cv2
+from faceplug.lazy import Image, cv2
 
 BLANK, NOISE = "the image is blank", "the image is noise"
 
@@ -27,8 +27,9 @@ class Thumbnail(Preprocessor):
     name = "thumbnail"
 
     def transform(self, images: Array) -> Array:
-        way = cv2.INTER_AREA if min(images.shape[1:]) >= _SIDE // 2 else cv2.INTER_CUBIC
-        return np.array([cv2.resize(image, (_SIDE, _SIDE), interpolation=way) for image in images])
+        # OpenCV's filters would fold the stripes of interlaced video into the finest octave.
+        size, way = (_SIDE, _SIDE), Image.Resampling.LANCZOS
+        return np.array([Image.fromarray(image).resize(size, way) for image in images])
 
 
 def fault_of(thumbnail: Array) -> str | None:

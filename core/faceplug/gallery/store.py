@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from faceplug.components import State
-from faceplug.errors import FaceplugError
+from faceplug.errors import FaceplugError, note
 from faceplug.io.files import staged
 
 FORMAT = 1
@@ -64,14 +64,19 @@ def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connecti
     with _connection(path, path) as db:
         db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         _check(db, path)
+        if write and os.name == "posix" and path.stat().st_mode & 0o077:
+            note(f"Other users have access to {path}, which holds faces. chmod 600 ends that.")
         yield db
         db.commit()
 
 
 def scrub(path: Path) -> None:
     """Write the file afresh. A page can keep scraps of rows that it held before they moved."""
-    with _connection(path, path) as db:
-        db.execute("VACUUM")
+    try:
+        with _connection(path, path) as db:
+            db.execute("VACUUM")
+    except FaceplugError as error:  # the change itself is made, so this is no failure of it
+        note(f"The old data is overwritten, but scraps may remain until the next removal. {error}")
 
 
 def pack(arrays: State, label: str) -> bytes:

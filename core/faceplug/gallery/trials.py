@@ -8,15 +8,18 @@ from functools import partial
 
 import numpy as np
 
-from faceplug.data import Array, Sample, spread
+from faceplug.data import Array, Sample, by_subject, spread
 from faceplug.evaluation.features import Features
 from faceplug.evaluation.matcher import Matcher
 from faceplug.parallel import parallel_map, track
+from faceplug.pipeline import Pipeline
 
 MOST_IMAGES = 8
 """The largest enrollment that is tried."""
 
-_GROUPS = 6  # a fold holds out two, and so trains on two thirds of the people or more
+# A fold holds out two groups of people. The more groups, the more it is like the final pipeline,
+# which matters most with few people; but there is a fit for every pair of groups.
+_GROUPS, _GROUPS_IF_CHEAP, _CHEAP_IMAGES = 6, 13, 1000
 _PROBES = 400
 
 
@@ -57,7 +60,7 @@ class Trials:
         scores = np.full((len(models.person), len(probes.person)), np.nan)
         folds = [np.arange(len(people))]
         if matcher.pipeline.learns:
-            folds = list(_folds(len(people), len({sample.subject for sample in train})))
+            folds = list(_folds(len(people), train, matcher.pipeline))
         cells = [
             [np.flatnonzero(np.isin(side.person, held)).tolist() for side in (models, probes)]
             for held in folds
@@ -116,9 +119,11 @@ def _draw(people: Sequence[Sequence[Sample]], rng: np.random.Generator) -> tuple
     return Side.of(models), Side.of(probes)
 
 
-def _folds(tried: int, everyone: int) -> Iterator[Array]:
+def _folds(tried: int, train: Sequence[Sample], pipeline: Pipeline) -> Iterator[Array]:
     """Sets of people to hold out of training, such that every pair is held out together."""
-    groups = max(math.ceil(_GROUPS * tried / everyone), 2)
+    cheap = len(train) <= _CHEAP_IMAGES and not pipeline.verifier.learns
+    size = max(len(by_subject(train)) / (_GROUPS_IF_CHEAP if cheap else _GROUPS), 1)
+    groups = max(math.ceil(tried / size - 1e-9), 2)
     for pair in itertools.combinations(range(groups), 2):
         yield np.flatnonzero(np.isin(np.arange(tried) % groups, pair))
 
