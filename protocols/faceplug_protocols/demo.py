@@ -28,7 +28,7 @@ class Demo(Protocol):
 
     name = "demo"
     synthetic = True
-    people: int = param(24, "Heads to render, each under 21 lights.", low=1, high=100_000)
+    people: int = param(24, "Heads to render, each under 21 lights.", low=1, high=10_000)
     form: Literal["identify", "verify"] = param(
         "identify", "Splits as in yaleb-single, or as in yaleb-verify."
     )
@@ -40,6 +40,8 @@ class Demo(Protocol):
 
     def samples(self, seed: int = 0) -> list[Sample]:
         """Every person under every light. An image is rendered when it is loaded."""
+        if not 0 <= seed < 2**32:
+            raise FaceplugError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
         shots = (Shot(seed, person, *light) for person in range(self.people) for light in LIGHTS)
         return [_sample(shot) for shot in shots]
 

@@ -17,7 +17,7 @@ UNIT = 43.0
 """Pixels in a unit of length."""
 ORIGIN = (WIDTH - 1) / 2, 46.0
 
-_STEEPEST = 1.6
+_STEEPEST = 1.6  # slope
 _X = (np.arange(WIDTH, dtype=np.float32)[None] - ORIGIN[0]) / UNIT
 _Y = (np.arange(HEIGHT, dtype=np.float32)[:, None] - ORIGIN[1]) / UNIT
 
@@ -37,7 +37,7 @@ class Head:
 def eye_centres(seed: int, person: int) -> Array:
     """The pupils in pixels, as rows of x and y, the person's right eye first."""
     half = UNIT * np.random.default_rng([seed, person, 0]).uniform(0.47, 0.53)
-    return np.array([[-half, 0], [half, 0]]) + ORIGIN
+    return np.array([[ORIGIN[0] - half, ORIGIN[1]], [ORIGIN[0] + half, ORIGIN[1]]])
 
 
 @functools.lru_cache(maxsize=64)
@@ -82,7 +82,7 @@ class _Sculptor:
     def mound(self, x: float, y: float | Array, width: float | Array, height: float) -> Array:
         """A Gaussian bump, on both sides of the face."""
         across = _bell((self.x - x) / width) + _bell((self.x + x) / width) * (x > 0)
-        return across * _bell((self.y - y) / height)
+        return np.asarray(across * _bell((self.y - y) / height))
 
     def paint(self, where: Array, albedo: float | Array, gloss: float) -> None:
         self.albedo += where * (albedo - self.albedo)
@@ -178,7 +178,7 @@ class _Sculptor:
 
 
 def _bell(distance: Array) -> Array:
-    return np.exp(-np.minimum(distance**2, 25))  # a far tail would underflow, which is slow
+    return np.asarray(np.exp(-np.minimum(distance**2, 25)))  # underflow would be slow
 
 
 def _inside(distance: Array, softness: float) -> Array:

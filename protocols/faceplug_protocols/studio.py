@@ -1,4 +1,4 @@
-"""Photographs of made-up heads: one flash, its shadows, a slightly moved head and a noisy camera."""
+"""Photographs of made-up heads: one flash, its shadows, a little movement and a noisy camera."""
 
 import math
 from dataclasses import dataclass

@@ -7,7 +7,8 @@ import typer
 
 from faceplug.cli import options as o
 from faceplug.cli.terminal import say
-from faceplug.evaluation.demo import write_demo
+from faceplug.errors import counted
+from faceplug.io.demo import write_demo
 
 
 def command(
@@ -19,4 +20,6 @@ def command(
     """Write the demo's synthetic faces to a folder, with their eye positions."""
     images = write_demo(folder, people, seed, o.registry_of(context))
     count = len({image.parent for image in images})
-    say(f"Wrote {len(images):,} synthetic faces of {count:,} people to {folder}")
+    say(
+        f"Wrote {len(images):,} synthetic faces of {counted(count, 'person', 'people')} to {folder}"
+    )

@@ -66,7 +66,7 @@ class LbpHistogram(Neighbourhood, FeatureExtractor):
         counts = np.zeros((count, self.rows, self.columns, bins.max() + 1), np.float32)
         _count(codes, bins.astype(np.uint16), counts)
         counts /= counts.sum(axis=3, keepdims=True)
-        return counts.reshape(count, -1)
+        return np.reshape(counts, (count, -1))
 
 
 @functools.cache

@@ -2,8 +2,9 @@
 
 import functools
 import threading
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Onnx(FeatureExtractor):
     """
 
     name = "onnx"
-    path: Path | None = param(None, "The network. It must be given.")
+    path: Path = param(cast(Path, MISSING), "The network's file.")
     mean: float = param(127.5, "Subtracted from each pixel.", low=-1e4, high=1e4)
     deviation: float = param(127.5, "What each pixel is then divided by.", low=1e-3, high=1e4)
     width: int | None = param(None, "For a network that takes any size.", low=1, high=2048)
@@ -52,8 +53,6 @@ class Onnx(FeatureExtractor):
 
     def _plan(self) -> tuple["_Network", str, list[int | None]]:
         """The network, the output to take, and the height and width to give it."""
-        if self.path is None:
-            raise FaceplugError("name the network, as in onnx:path=model.onnx")
         if not self.path.is_file():
             raise FaceplugError(f"there is no file {self.path}.")
         stat = self.path.stat()
@@ -112,11 +111,12 @@ class _Network:
             if not hasattr(self.threads, "net"):
                 self.threads.net = cv2.dnn.readNetFromONNX(np.frombuffer(self.content, np.uint8))
             self.threads.net.setInput(blob)
-            return np.asarray(self.threads.net.forward(output)).reshape(self.count, -1)[0]
+            return np.asarray(self.threads.net.forward(output).reshape(self.count, -1)[0])
         except cv2.error as error:
+            cause = " ".join(str(error).rpartition("error: ")[2].replace("\n>", " ").split())
             raise FaceplugError(
                 f"OpenCV {cv2.getVersionString()} cannot run {self.path}. Check the image size, or "
-                f"export it with simpler operators. OpenCV says: {' '.join(str(error).split())}"
+                f"export it with simpler operators. OpenCV says: {cause}"
             ) from error
 
 

@@ -29,11 +29,14 @@ class Gradientfaces(Preprocessor):
         steps = np.arange(-radius, radius + 1, dtype=np.float32)
         bell = np.exp(-0.5 * (steps / self.sigma) ** 2)
         slope = steps * bell
+        rounding = 2e-7 * bell.sum() * np.abs(slope).sum()
 
         def direction(image: Array) -> Array:
             down = cv2.sepFilter2D(image, -1, bell, slope)
             across = cv2.sepFilter2D(image, -1, slope, bell)
+            # Where the image is flat, as in a highlight, rounding errors must not pick a direction.
+            least = rounding * cv2.norm(image, cv2.NORM_INF)
+            down[np.abs(down) <= least] = across[np.abs(across) <= least] = 0
             return np.asarray(np.arctan2(down, across))
 
-        # With a level taken out, the gradient of a flat image is exactly 0.
-        return each(lambda image: direction(image - image[0, 0]), images)
+        return each(direction, images)

@@ -30,9 +30,9 @@ class WeberFace(Preprocessor):
         excess = np.array([[-1, -1, -1], [-1, 8, -1], [-1, -1, -1]], np.float32) * self.gain
 
         def weber(image: Array) -> Array:
-            level = image[0, 0]  # kept out of the filters, so that a flat image gives exactly 0
+            level = image.min()  # kept out of the filters, so that a flat image gives exactly 0
             smooth = cv2.GaussianBlur(image - level, (0, 0), self.sigma)
-            ratio = cv2.filter2D(smooth, -1, excess)
+            ratio: Array = cv2.filter2D(smooth, -1, excess)
             smooth += level + _BLACK
             ratio /= smooth
             return np.asarray(np.arctan(ratio, out=ratio))

@@ -49,7 +49,7 @@ def _euclidean(gallery: Array, probes: Array) -> Array:
     # In single precision, the expanded square would lose the small distances that matter most.
     gallery, probes = gallery.astype(np.float64), probes.astype(np.float64)
     squares = np.vecdot(gallery, gallery)[:, None] + np.vecdot(probes, probes)
-    return np.sqrt(np.maximum(squares - 2 * (gallery @ probes.T), 0))
+    return np.asarray(np.sqrt(np.maximum(squares - 2 * (gallery @ probes.T), 0)))
 
 
 @kernel(fastmath={"reassoc", "contract"})

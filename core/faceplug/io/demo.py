@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-from faceplug.data import Dataset
-from faceplug.evaluation.task import Task
 from faceplug.io.files import new_folder
 from faceplug.io.images import load
 from faceplug.lazy import Image
@@ -22,15 +20,13 @@ def write_demo(
 
     They lie at `<person>/<image>` under Yale B's names, each with its eyes in a `.pos` file.
     """
-    protocol = (registry or Registry()).protocol(
-        "demo" if people is None else f"demo:people={people}"
-    )
-    samples = Task(Dataset(), protocol, seed).samples()
+    demo = (registry or Registry()).get("protocol", "demo")
+    samples = (demo() if people is None else demo(people=people)).samples(seed)
     with new_folder(Path(folder)) as draft:
         for sample in track(samples, "Images", len(samples)):
             path = draft / sample.id
             path.parent.mkdir(exist_ok=True)
             Image.fromarray(load(sample)).save(path, compress_level=1)
-            eyes = " ".join(map(str, sample.eyes or ()))
+            eyes = " ".join(map(str, sample.eyes))
             path.with_suffix(".pos").write_text(eyes + "\n", encoding="utf-8")
-    return sorted(Path(folder, sample.id) for sample in samples)
+    return [Path(folder, sample.id) for sample in samples]
