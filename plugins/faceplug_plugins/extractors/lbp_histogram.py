@@ -66,7 +66,7 @@ class LbpHistogram(Neighbourhood, FeatureExtractor):
         counts = np.zeros((count, self.rows, self.columns, bins.max() + 1), np.float32)
         _count(codes, bins.astype(np.uint16), counts)
         counts /= counts.sum(axis=3, keepdims=True)
-        return np.reshape(counts, (count, -1))
+        return counts.reshape(count, -1)
 
 
 @functools.cache
@@ -75,7 +75,7 @@ def _uniform_bins(points: int) -> Array:
     codes = np.arange(2**points)
     turned = codes >> 1 | (codes & 1) << (points - 1)
     uniform = np.bitwise_count(codes ^ turned) <= 2
-    return np.where(uniform, uniform.cumsum() - 1, uniform.sum())
+    return np.asarray(np.where(uniform, uniform.cumsum() - 1, uniform.sum()))
 
 
 @kernel()
