@@ -1,6 +1,7 @@
 """The one image loader."""
 
 import importlib
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,13 +11,20 @@ import numpy as np
 
 from faceplug.data import Array, Sample
 from faceplug.errors import FaceplugError
-from faceplug.lazy import Image, lazy_import
-
-ImageOps = lazy_import("PIL.ImageOps")
+from faceplug.lazy import Image
 
 MAX_PIXELS = 80_000_000
 
 _ORIENTATION = 0x0112  # the EXIF tag
+_TURNS = {
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
+}
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Pillow also opens EPS, by running Ghostscript on it. That is not for other people's files.
 _FORMATS = ("PPM", "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "JPEG2000", "AVIF", "HEIF")
@@ -41,7 +49,8 @@ def size_of(sample: Sample) -> tuple[int, int]:
         height, width = load(sample).shape
         return width, height
     with _opened(sample.source) as image:
-        sideways = image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
+        # Pillow gives a TIFF's size upright already.
+        sideways = image.format != "TIFF" and image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
         return (image.height, image.width) if sideways else (image.width, image.height)
 
 
@@ -55,11 +64,11 @@ def _opened(path: Path) -> Iterator[Any]:
             yield image
         return
     except Image.UnidentifiedImageError:
-        cause = "it is not in a known image format."
+        cause = "it is empty, damaged or not in a known image format."
     except Image.DecompressionBombError:
-        cause = f"it has more than {MAX_PIXELS:,} pixels."
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        cause = getattr(error, "strerror", None) or str(error)
+        cause = f"it has more than {MAX_PIXELS:,} pixels. Scale it down."
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:
+        cause = getattr(error, "strerror", None) or str(error).strip()
     raise FaceplugError(f"Cannot read the image {path}: {cause}")
 
 
@@ -78,13 +87,45 @@ def _open(file: Any) -> Any:
 
 
 def _decode(image: Any) -> Array:
+    if image.format == "PPM" and image.tile[0][0] in ("ppm", "ppm_plain") and image.mode != "1":
+        image = _rescaled_pnm(image)
     image.draft("L", None)  # a JPEG then skips its colour channels
-    ImageOps.exif_transpose(image, in_place=True)
+    image.load()
+    # ImageOps.exif_transpose would also rewrite the other tags, and fails on odd ones.
+    if turn := _TURNS.get(image.getexif().get(_ORIENTATION)):
+        image = image.transpose(Image.Transpose[turn])
     if image.mode == "F":
         return _grey(np.asarray(image), "its content")
-    if image.mode.startswith("I"):  # Pillow has stretched a PGM's maxval to 16 bits
-        return _grey(np.rint(np.asarray(image) / np.float32(257)), "its content")
+    if image.mode.startswith("I"):
+        return _from_16_bits(np.asarray(image))
+    image.info.pop("transparency", None)  # it is ignored, and Pillow would warn of that
     return np.asarray(image if image.mode == "L" else image.convert("L"))
+
+
+def _rescaled_pnm(image: Any) -> Any:
+    """A PGM or PPM of any maxval, in 8 bits. Pillow decodes those pixel by pixel, in Python."""
+    codec, _, offset, (_, maxval) = image.tile[0]
+    if codec == "ppm_plain":  # text, which Pillow stretches to 8 or 16 bits
+        values, maxval = np.asarray(image), 65535 if image.mode == "I" else 255
+    else:
+        shape = image.height, image.width, len(image.getbands())
+        kind = np.dtype(">u2" if maxval > 255 else "u1")
+        image.fp.seek(offset)
+        if len(data := image.fp.read(size := math.prod(shape) * kind.itemsize)) < size:
+            raise EOFError("image file is truncated")
+        values = np.frombuffer(data, kind).reshape(shape if shape[2] > 1 else shape[:2])
+    return Image.fromarray(np.rint(values * np.float32(255 / maxval)).clip(0, 255).astype(np.uint8))
+
+
+def _from_16_bits(values: Array) -> Array:
+    """Not rounded: a 12-bit camera's data, stored as it is, would keep only 16 levels."""
+    darkest, brightest = values.min(), values.max()
+    if darkest < 0 or brightest > 65535 or 0 < brightest <= 255:
+        raise ValueError(
+            f"it has 16 bits or more, and spans {darkest} to {brightest}. "
+            "Save it in 8 bits, or scale it to 0 to 65535."
+        )
+    return values.astype(np.float32) / np.float32(257)
 
 
 def _grey(image: Array, name: str) -> Array:

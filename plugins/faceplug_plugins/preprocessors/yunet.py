@@ -3,6 +3,7 @@
 import functools
 import os
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ _LEAST_SCORE = 0.4
 _MAX_BYTES = 50_000_000  # the model has 232,589
 
 _setting_up = threading.Lock()  # one download, and one change of OpenCV's log level, at a time
+_refusals: dict[str, tuple[float, str]] = {}  # so that waiting tasks do not each time out again
 
 
 class YuNet:
@@ -74,6 +76,9 @@ def download() -> Path:
     """The published model, in the user's cache. It is fetched if it is absent or damaged."""
     hub = os.environ.get("HF_ENDPOINT") or "https://huggingface.co"
     url = f"{hub.rstrip('/')}/{REPOSITORY}/resolve/main/{FILE}"
+    until, message = _refusals.get(url, (0.0, ""))
+    if time.monotonic() < until:
+        raise FaceplugError(message)
     try:
         return Path(pooch.retrieve(url, f"sha256:{SHA256}", FILE, pooch.os_cache("faceplug")))
     except OSError as error:  # those of requests among them
@@ -85,7 +90,9 @@ def download() -> Path:
             cause = str(error).rstrip(".")
     except ValueError:
         cause = "what arrived does not have the model's SHA-256"
-    raise FaceplugError(
+    message = (
         f"cannot download the face detector from {url}: {cause}. "
         "Get that file another way, and name it with detect-face:model=PATH."
     )
+    _refusals[url] = time.monotonic() + 5, message
+    raise FaceplugError(message)

@@ -1,0 +1,205 @@
+import hashlib
+import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import cv2
+import numpy as np
+import pytest
+import requests
+from PIL import Image
+
+import faceplug
+from faceplug import AcquisitionError, FaceplugError
+from faceplug.io.images import load, read_image
+from faceplug_plugins.preprocessors import yunet
+from faceplug_plugins.preprocessors.detect_face import DetectFace
+from faceplug_plugins.preprocessors.eye_crop import EyeCrop
+from faceplug_protocols.demo import Demo
+
+
+@pytest.fixture
+def step(data):
+    return DetectFace(model=data / "models" / yunet.FILE)
+
+
+@pytest.fixture
+def faces(data):
+    return [read_image(data / f"att_faces/s{person}/1.pgm") for person in (3, 5, 7, 9)]
+
+
+def detect(step, image):
+    return step.transform(np.array([image], np.float32))[0]
+
+
+def scene(*placed, size=(1200, 900)):
+    """Faces on a plain ground, each with its scale, tilt in degrees and centre."""
+    image = np.full(size[::-1], 90, np.uint8)
+    for face, scale, tilt, centre in placed:
+        matrix = cv2.getRotationMatrix2D((46, 56), tilt, scale)
+        matrix[:, 2] += np.subtract(centre, (46, 56))
+        cv2.warpAffine(face, matrix, size, image, borderMode=cv2.BORDER_TRANSPARENT)
+    return image
+
+
+def likeness(one, other):
+    """The correlation of the inner faces."""
+    return np.corrcoef(one[30:150, 35:-35].ravel(), other[30:150, 35:-35].ravel())[0, 1]
+
+
+def test_the_frame_holds_all_of_eye_crops():
+    step, inner = DetectFace(), EyeCrop()
+    frame = EyeCrop(**{name: getattr(step, name) for name in EyeCrop.parameters()})
+    first, pixel = inner.placement(frame.targets)
+    last = first + pixel * complex(inner.width - 1, inner.height - 1)
+    assert 0 <= first.real < last.real <= step.width - 1
+    assert 0 <= first.imag < last.imag <= step.height - 1
+
+
+def test_rendered_eyes_are_found_within_a_tenth_of_their_distance(step, monkeypatch):
+    frames = []
+    align = EyeCrop.align
+    monkeypatch.setattr(EyeCrop, "align", lambda *a, **k: frames.append(a) or align(*a, **k))
+    for sample in Demo(people=4).samples()[::21]:
+        true = np.reshape(sample.eyes, (2, 2))
+        _, eyes = step.transform_faces(np.float32([load(sample)]), true[None] * np.nan)
+        frame, _, found = frames[-1]
+        np.testing.assert_allclose(found, true, atol=0.1 * np.linalg.norm(true[1] - true[0]))
+        np.testing.assert_array_equal(eyes, [frame.targets])
+
+
+@pytest.mark.parametrize(("scale", "tilt"), [(0.7, 0), (2, 25), (3, -15), (7, 5)])
+def test_a_face_comes_out_alike_at_any_size_and_tilt(step, faces, scale, tilt):
+    for face in faces:
+        found = detect(step, scene((face, scale, tilt, (700, 420))))
+        assert likeness(found, detect(step, face)) > 0.8
+
+
+def test_a_sideways_12_megapixel_jpeg_gives_the_upright_face(step, faces, tmp_path):
+    photo = scene((faces[0], 12, 0, (1400, 1700)), size=(3024, 4032))
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(photo)).save(tmp_path / "a.jpg", exif=exif)
+    assert likeness(detect(step, read_image(tmp_path / "a.jpg")), detect(step, faces[0])) > 0.85
+
+
+def test_tight_crops_in_dark_side_light_are_found(step, data):
+    paths = [*data.glob("CroppedYale/yaleB0*/*A[+-]085E+20.pgm")]
+    assert step.transform(np.float32([read_image(p) for p in paths])).shape == (18, 192, 168)
+
+
+def test_blank_and_noise_images_have_no_face(step, rng):
+    blank = [np.full(shape, level) for shape in [(1, 1), (2, 900), (112, 92)] for level in (0, 255)]
+    noise = rng.uniform(0, 255, (12, 192, 168))
+    blobs = [cv2.GaussianBlur(image - 128, (0, 0), 1 + n) for n, image in enumerate(noise)]
+    for image in [*blank, *noise, *blobs]:
+        with pytest.raises(AcquisitionError, match="no face"):
+            detect(step, image)
+
+
+@pytest.mark.parametrize("scales", [(4, 4), (4, 2.8), (1, 0.8)])
+def test_comparable_faces_are_refused(step, faces, scales):
+    image = scene((faces[0], scales[0], 0, (300, 400)), (faces[1], scales[1], 0, (850, 500)))
+    with pytest.raises(AcquisitionError, match="several faces"):
+        detect(step, image)
+
+
+def test_a_small_face_in_the_background_is_passed_over(step, faces):
+    image = scene((faces[0], 1.3, 0, (200, 200)), (faces[1], 4, 0, (700, 500)))
+    assert likeness(detect(step, image), detect(step, faces[1])) > 0.85
+
+
+def test_an_upside_down_face_gives_no_crop(step, faces):
+    for face in faces:
+        with pytest.raises(AcquisitionError, match=r"upside down|upright"):
+            detect(step, scene((face, 3, 180, (200, 200)), size=(400, 400)))
+
+
+def test_threads_batches_and_pickling_change_nothing_and_print_nothing(step, faces, capfd):
+    together = step.transform(np.float32(faces))
+    with ThreadPoolExecutor(4) as pool:
+        singly = list(pool.map(partial(detect, pickle.loads(pickle.dumps(step))), faces * 3))
+    np.testing.assert_array_equal(singly, np.tile(together, (3, 1, 1)))
+    assert capfd.readouterr() == ("", "")
+
+
+def test_an_evaluation_counts_an_image_without_a_face(step, faces):
+    images = [faces[0], faces[0][:, ::-1], faces[1], 0 * faces[1]]
+    result = faceplug.evaluate(
+        images, "aabb", protocol="folder-split", recipe="plichoski", preprocessors=[step]
+    )
+    assert result.to_dict()["splits"]["all"]["fta"] == 0.5
+
+
+def test_all_165_faces_of_yale_a_are_found(step, data):
+    images = np.float32([read_image(path) for path in (data / "yalefaces").glob("subject*")])
+    assert len(step.transform(images)) == 165
+
+
+@pytest.mark.parametrize(("content", "cause"), [(None, "No such file"), (b"<p>", "not a YuNet")])
+def test_a_bad_model_file_is_named(tmp_path, content, cause):
+    if content:
+        (tmp_path / "model.onnx").write_bytes(content)
+    with pytest.raises(FaceplugError, match=rf"model\.onnx.*{cause}"):
+        detect(DetectFace(model=tmp_path / "model.onnx"), np.zeros((50, 50)))
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """The place of the model on a local stand-in for the hub, with an empty cache."""
+    served = tmp_path / "hub" / yunet.REPOSITORY / "resolve/main" / yunet.FILE
+    served.parent.mkdir(parents=True)
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "hub")
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(yunet.pooch, "os_cache", lambda name: tmp_path / "cache")
+        monkeypatch.setattr(yunet, "_refusals", {})
+        yunet.download.cache_clear()
+        yield served
+        yunet.download.cache_clear()
+        server.shutdown()
+
+
+def test_the_published_model_is_downloaded_and_used(hub, step, faces):
+    hub.write_bytes(step.model.read_bytes())
+    np.testing.assert_array_equal(detect(DetectFace(), faces[0]), detect(step, faces[0]))
+
+
+def test_a_kept_model_needs_no_hub_and_a_damaged_one_is_replaced(hub, monkeypatch):
+    monkeypatch.setattr(yunet, "SHA256", hashlib.sha256(b"model").hexdigest())
+    hub.write_bytes(b"model")
+    yunet.download().write_bytes(b"mod")
+    yunet.download.cache_clear()
+    assert yunet.download().read_bytes() == b"model"
+    yunet.download.cache_clear()
+    hub.unlink()
+    assert yunet.download().read_bytes() == b"model"
+
+
+@pytest.mark.parametrize(("content", "cause"), [(None, "answered 404"), (b"other", "SHA-256")])
+def test_a_failed_download_keeps_nothing_and_names_the_way_round(hub, tmp_path, content, cause):
+    if content:
+        hub.write_bytes(content)
+    with pytest.raises(FaceplugError, match=rf"{yunet.FILE}: .*{cause}.*detect-face:model=PATH"):
+        detect(DetectFace(), np.zeros((50, 50)))
+    assert not list((tmp_path / "cache").iterdir())
+
+
+def test_waiting_tasks_do_not_each_try_a_dead_connection(hub, monkeypatch):
+
+    tries = []
+
+    def refuse(url, **options):
+        tries.append(url)
+        raise requests.ConnectTimeout
+
+    monkeypatch.setattr(requests, "get", refuse)
+    monkeypatch.setattr(yunet.time, "monotonic", lambda: 100.0)
+    for _ in range(3):
+        with pytest.raises(FaceplugError, match=r"connection failed \(ConnectTimeout\)"):
+            yunet.download()
+    assert len(tries) == 1
