@@ -1,5 +1,8 @@
 """Error rates against a threshold, and ranks, by the conventions of `bob.measure`."""
 
+import math
+from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,10 +12,15 @@ from numpy.typing import ArrayLike
 from faceplug.data import Array
 from faceplug.io.scores import Scores
 
+_LARGEST = np.finfo(np.float64).max
+
 
 @dataclass(frozen=True, eq=False)
 class Rates:
-    """Sorted scores without failures. A claim is accepted when score >= threshold."""
+    """Sorted scores without failures. A claim is accepted when score >= threshold.
+
+    Thresholds are finite, so an infinite score is always, or never, accepted.
+    """
 
     genuine: Array
     impostor: Array
@@ -20,7 +28,8 @@ class Rates:
     @classmethod
     def of(cls, scores: Scores) -> "Rates":
         scored = ~np.isnan(scores.values)
-        sides = scores.values[scored & scores.genuine], scores.values[scored & ~scores.genuine]
+        values = np.asarray(scores.values, np.float64)
+        sides = values[scored & scores.genuine], values[scored & ~scores.genuine]
         for side in sides:
             side.sort()
         return cls(*sides)
@@ -43,37 +52,64 @@ class Rates:
         scores = np.concatenate([self.genuine, self.impostor])
         scores.sort(kind="stable")  # merges the two sorted runs
         scores = scores[np.append(True, scores[1:] != scores[:-1])]
-        middle = scores[:-1] / 2 + scores[1:] / 2
-        # Between neighbouring floats, or above minus infinity, there is no midpoint to take.
-        np.copyto(scores[1:], middle, where=middle > scores[:-1])
-        return scores, self.fmr(scores), self.fnmr(scores)
+        thresholds = _between(np.append(np.nan, scores[:-1]), scores)
+        return thresholds, self.fmr(thresholds), self.fnmr(thresholds)
 
     def eer_threshold(self) -> float:
         """The candidate at which FMR and FNMR are closest."""
-        _, fmr, fnmr = self.curve
-        return self._best(np.abs(fmr - fnmr))
+        near = []
+        for side in self.genuine, self.impostor:  # FNMR - FMR only grows with the threshold
+            crossing = bisect_left(side, True, key=lambda at: bool(self.fnmr(at) >= self.fmr(at)))
+            near.append(side[max(0, crossing - 1) : crossing + 1])
+        return self._best(np.concatenate(near), lambda fmr, fnmr: np.abs(fmr - fnmr))
 
     def min_cost_threshold(self, weight: float = 0.5) -> float:
         """The candidate with the lowest `weight * FMR + (1 - weight) * FNMR`."""
-        _, fmr, fnmr = self.curve
-        return self._best(weight * fmr + (1 - weight) * fnmr)
+        # Raising a threshold as far as the next genuine score costs nothing.
+        useful = np.append(self.genuine, self.impostor[-1])
+        return self._best(useful, lambda fmr, fnmr: weight * fmr + (1 - weight) * fnmr)
 
     def fmr_threshold(self, target: float) -> float:
         """The lowest impostor score that meets the target, or else just above the highest."""
         allowed = int(target * len(self.impostor) + 1e-9)
         if allowed >= len(self.impostor):
-            return float(self.impostor[0])
+            return float(self.impostor[0].clip(-_LARGEST, _LARGEST))
         refused = self.impostor[-allowed - 1]
         above = self.impostor[np.searchsorted(self.impostor, refused, "right") :]
-        return float(above[0] if above.size else np.nextafter(refused, np.inf))
+        return float(min(above[0] if above.size else math.nextafter(refused, np.inf), _LARGEST))
 
     def resolves(self, target: float) -> bool:
         """Whether there are enough impostor trials for one of them to be within the target."""
         return target * len(self.impostor) >= 1 - 1e-9
 
-    def _best(self, cost: Array) -> float:
-        """Of equally good candidates, the highest."""
-        return float(self.curve[0][::-1][np.argmin(cost[::-1])])
+    def _best(self, lowest_accepted: Array, cost: Callable[[Array, Array], Array]) -> float:
+        """The cheapest of the candidates that lie just under some scores."""
+        scores = lowest_accepted.clip(-_LARGEST, _LARGEST)
+        costs = cost(self.fmr(scores), self.fnmr(scores))
+        scores = np.unique(scores[costs <= costs.min() + 1e-12])
+        if len(scores) > 1:
+            # Bob walks upward, adding to its rates one trial at a time, and the rounding of those
+            # sums settles most ties. Of what still ties it keeps the last before a side runs out.
+            passed = [np.searchsorted(side, scores) for side in (self.impostor, self.genuine)]
+            fmr = _running(1, -1 / len(self.impostor), passed[0])
+            fnmr = _running(0, 1 / len(self.genuine), passed[1])
+            beyond = scores > min(self.genuine[-1], self.impostor[-1])
+            scores = scores[np.lexsort((-scores, beyond, cost(fmr, fnmr)))]
+        sides = (side[: np.searchsorted(side, scores[0])] for side in (self.genuine, self.impostor))
+        below = max((side[-1] for side in sides if side.size), default=np.nan)
+        return float(_between(below, scores[0]))
+
+
+def _between(lower: ArrayLike, upper: Array) -> Array:
+    """A finite threshold that accepts `upper` and not `lower`: the midpoint, if there is one."""
+    upper = np.clip(upper, -_LARGEST, _LARGEST, dtype=np.float64)
+    middle: Array = np.divide(lower, 2) + upper / 2
+    return np.where(middle > lower, middle, upper)
+
+
+def _running(start: float, step: float, counts: Array) -> Array:
+    """`start` after adding `step` so many times."""
+    return np.asarray(np.append(start, np.full(counts.max(), step)).cumsum()[counts])
 
 
 @dataclass(frozen=True, eq=False)

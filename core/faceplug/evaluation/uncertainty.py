@@ -6,6 +6,7 @@ Arithmetic on such arrays gives the jackknife of any figure derived from them.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,7 +28,8 @@ class People:
     @classmethod
     def of(cls, scores: Scores) -> "People":
         if scores.claimed is None or scores.real is None:
-            return cls(*[np.zeros(len(scores), np.int8)] * 2, count=0)
+            nobody = np.zeros(len(scores), np.int8)
+            return cls(nobody, nobody, 0)
         numbers: dict[str, int] = {}
         claimed, real = scores.claimed.codes(numbers), scores.real.codes(numbers)
         present = np.zeros(len(numbers), bool)
@@ -40,26 +42,42 @@ class People:
 
     def mean(self, values: Array) -> Array:
         """The mean of one value a trial: over all, then without each person's trials."""
-        total = values.sum(dtype=np.float64)
-        whole = total / len(values)
+        return self._means(values.sum(dtype=np.float64), self._sums(slice(None), values))
+
+    def share(self, trials: slice) -> Array:
+        """The share that a stretch of the trials has of all, likewise."""
+        return self._means(len(self.real[trials]), self._sums(trials))
+
+    def _means(self, total: float, own: Array) -> Array:
+        whole, left = total / len(self.real), self._left
+        return np.append(whole, np.where(left > 0, (total - own) / left.clip(1), whole))
+
+    def _sums(self, trials: slice, values: Array | None = None) -> Array:
+        """For each person, the sum over the trials in which they take either part."""
         if not self.count:
-            return np.array([whole])
-        left = len(values) - self._involved(None)
-        without = (total - self._involved(values)) / left.clip(1)
-        return np.array([whole, *np.where(left > 0, without, whole)])
+            return np.zeros(0)
+        sums = (np.bincount(side[trials], values, self.count + 1) for side in self._parts)
+        return np.asarray(sum(sums))[:-1]
 
-    def _involved(self, values: Array | None) -> Array:
+    @cached_property
+    def _parts(self) -> tuple[Array, ...]:
+        """Somebody who takes both parts in a trial counts once: the other goes to a spare bin."""
         same = self.claimed == self.real
-        twice = np.bincount(self.real[same], None if values is None else values[same], self.count)
-        sums = (np.bincount(side, values, self.count) for side in (self.claimed, self.real))
-        return np.asarray(sum(sums) - twice)
+        if not same.any():
+            return self.real, self.claimed
+        return (self.real,) if same.all() else (self.real, np.where(same, self.count, self.claimed))
+
+    @cached_property
+    def _left(self) -> Array:
+        return len(self.real) - self._sums(slice(None))
 
 
-def interval(figure: Array) -> Interval | None:
-    """The 95% interval of any figure, if there are people to tell it from."""
-    if len(figure) < 3:
+def interval(figure: Array, least_variance: float = 0.0) -> Interval | None:
+    """The 95% interval of any figure, if people or independent trials tell its variance."""
+    variance = max(_variance(figure), least_variance)
+    if not math.isfinite(variance) or (len(figure) < 3 and not variance):
         return None
-    reach = _student(len(figure) - 2) * math.sqrt(_variance(figure))
+    reach = _student(figure) * math.sqrt(variance)
     return float(figure[0] - reach), float(figure[0] + reach)
 
 
@@ -68,9 +86,10 @@ def rate_interval(figure: Array, trials: float) -> Interval:
     rate, variance = float(figure[0]), _variance(figure)
     if variance > 0 and 0 < rate < 1:
         trials = min(trials, rate * (1 - rate) / variance)
-    slack = _student(len(figure) - 2 if len(figure) > 2 else math.inf) ** 2 / trials
+    slack = _student(figure) ** 2 / trials
     centre, reach = rate + slack / 2, math.sqrt(slack * rate * (1 - rate) + slack**2 / 4)
-    return max(0, (centre - reach) / (1 + slack)), min(1, (centre + reach) / (1 + slack))
+    low, high = (centre - reach) / (1 + slack), (centre + reach) / (1 + slack)
+    return low if rate > 0 else 0.0, high if rate < 1 else 1.0
 
 
 def paired_p(first: Array, second: Array) -> float:
@@ -89,8 +108,9 @@ def _variance(figure: Array) -> float:
     return float((people - 1) * figure[1:].var()) if people > 1 else 0.0
 
 
-def _student(freedom: float) -> float:
+def _student(figure: Array) -> float:
     """Student's 97.5% point, by Fisher's series: importing SciPy would take longer than a run."""
+    freedom = len(figure) - 2 if len(figure) > 2 else math.inf
     if freedom <= 2:
         return 12.7062 if freedom == 1 else 4.3027
     return sum(

@@ -11,9 +11,10 @@ import numpy as np
 from faceplug.data import Array
 from faceplug.errors import FaceplugError, note
 from faceplug.io import tables
+from faceplug.io.blocks import BLANKS, LAST_WORD, NO_NUMBER, Layout, line_error
 from faceplug.io.cells import keyword
 from faceplug.io.scores import Column, Scores
-from faceplug.io.tables import Layout, Rows
+from faceplug.io.tables import Rows
 
 _OURS = {
     "probe_template_id": "probe",
@@ -50,8 +51,7 @@ _MEANINGS = {
     "probe": "probe",
 }
 _LABELS = {"genuine": True, "true": True, "impostor": False, "false": False}
-_COMMENT = r"[ \t]*#([ \t].*)?"  # `#7` may be a person
-_CONDITION = "condition:"  # in front of a condition that has the name of another column
+_COMMENT = r"^[ \t]*#([ \t].*)?$"  # `#7` may be a person
 
 
 def read_scores(path: str | os.PathLike[str]) -> Scores:
@@ -72,8 +72,7 @@ def read_scores(path: str | os.PathLike[str]) -> Scores:
     if probe and real and claimed and not _tells_apart(probe, real, claimed, model):
         note(f"The labels in {path} do not tell probes apart, so there are no rank figures.")
         probe = None
-    conditions = {n[1:].removeprefix(_CONDITION): texts[n] for n in texts if n.startswith(":")}
-    return Scores(rows.numbers["score"], genuine, claimed, real, model, probe, conditions)
+    return Scores(rows.numbers["score"], genuine, claimed, real, model, probe, rows.conditions)
 
 
 def read_pair(genuine: str | os.PathLike[str], impostor: str | os.PathLike[str]) -> Scores:
@@ -94,10 +93,7 @@ def write_scores(scores: Scores, path: str | os.PathLike[str]) -> None:
         columns["label"] = np.where(scores.genuine, np.int8(1), np.int8(-1))
         reserved |= {"label", *_OLDER, *_WORDS}
     columns["score"] = np.asarray(scores.values, np.float64)
-    for name, column in scores.conditions.items():
-        clashes = keyword(name) in reserved or name.startswith(_CONDITION)
-        columns[_CONDITION * clashes + name] = column
-    tables.write_table(Path(path), columns)
+    tables.write_table(Path(path), columns | tables.condition_columns(scores.conditions, reserved))
 
 
 def _read(path: Path, layout_of: Callable[[Path, Sequence[str]], Layout]) -> Rows:
@@ -115,7 +111,7 @@ def _layout(path: Path, head: Sequence[str]) -> Layout:
         cells = tables.fields(line.rstrip(separator), separator)
         if len(cells) not in _BARE or not _is_score(cells[-1]):
             continue
-        if len(cells) > 2 or separator == tables.BLANKS or _is_genuine(cells[0]) is not None:
+        if len(cells) > 2 or separator == BLANKS or _is_genuine(cells[0]) is not None:
             return Layout(separator, _BARE[len(cells)], ["score"], comment=_COMMENT)
     if _is_score(line):
         problem = "it has a score alone. Give such files as a pair, with --genuine and --impostor."
@@ -124,13 +120,13 @@ def _layout(path: Path, head: Sequence[str]) -> Layout:
             "this is neither a header with probe_subject_id, bio_ref_subject_id and score, nor a "
             "row like 'label score' or 'claimed [model] real probe score'."
         )
-    raise tables.line_error(path, number, problem)
+    raise line_error(path, number, problem)
 
 
 def _last_column(path: Path, head: Sequence[str]) -> Layout:
     number, line = _first_row(path, head)
     skip = number if keyword(line.split()[-1]) in ("score", "scores") else 0
-    return Layout(tables.LAST_WORD, ["score"], ["score"], skip, _COMMENT)
+    return Layout(LAST_WORD, ["score"], ["score"], skip, _COMMENT)
 
 
 def _first_row(path: Path, head: Sequence[str]) -> tuple[int, str]:
@@ -142,7 +138,7 @@ def _first_row(path: Path, head: Sequence[str]) -> tuple[int, str]:
 
 def _is_score(cell: str) -> bool:
     number = r"[-+\N{MINUS SIGN}]?((\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)"
-    return bool(re.fullmatch(number, cell.lower())) or cell.lower() in tables.NO_NUMBER[1:]
+    return bool(re.fullmatch(number, cell.lower())) or cell.lower() in NO_NUMBER[1:]
 
 
 def _is_genuine(label: str) -> bool | None:

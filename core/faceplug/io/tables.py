@@ -15,31 +15,18 @@ import numpy as np
 
 from faceplug.data import Array
 from faceplug.errors import FaceplugError, counted, note
+from faceplug.io.blocks import BLANKS, Block, Layout, encode, line_error
 from faceplug.io.cells import PLAIN, from_cell, keyword, to_cell
 from faceplug.io.files import staged
 from faceplug.io.scores import Column
 from faceplug.lazy import polars
 
-BLANKS, LAST_WORD = " ", "\x1f"
 SEPARATORS = ("\t", ";", ",", BLANKS)
-NO_NUMBER = ("", "na", "n/a", "#n/a", "none", "null")
 
 _BLOCK = 1 << 22  # characters parsed at a time: the text of a large file is never held whole
 _HEAD = 1 << 16
 _TITLE_LINES = 20
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How a file is laid out. Columns with an empty name are not read."""
-
-    separator: str
-    names: Sequence[str]
-    numeric: Collection[str] = ()
-    skip: int = 0
-    """Lines above the first row."""
-    comment: str = ""
-    """A regular expression for lines that are no rows."""
+_CONDITION = "condition:"  # in front of a condition whose name would mean another column
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +38,11 @@ class Rows:
     numbers: Mapping[str, Array]
     lines: Array
 
+    @property
+    def conditions(self) -> dict[str, Column]:
+        """The columns that the header's dialect has no meaning for."""
+        return {n[1:].removeprefix(_CONDITION): c for n, c in self.texts.items() if n[0] == ":"}
+
     def error(self, row: int, problem: str) -> FaceplugError:
         return line_error(self.path, self.lines[row], problem)
 
@@ -60,10 +52,6 @@ class Rows:
         if (wrong := np.fromiter(map(bad, column.labels), bool)).any():
             row = int(wrong[column.index].argmax())
             raise self.error(row, problem.replace("{}", column.text(row)[:80]))
-
-
-def line_error(path: Path, line: int, problem: str) -> FaceplugError:
-    return FaceplugError(f"{path}, line {line}: {problem}")
 
 
 def fields(line: str, separator: str) -> list[str]:
@@ -84,6 +72,8 @@ def find_header(
     A dialect maps keywords to the names that their columns get, and says which it cannot do
     without. Other columns keep their own names behind a colon.
     """
+    if not any(map(str.strip, head)):
+        raise FaceplugError(f"{path} is empty.")
     for known, needed in dialects:
         for number, line in enumerate(head[:_TITLE_LINES], start=1):
             for separator in SEPARATORS:
@@ -105,9 +95,7 @@ def read_table(path: Path, layout_of: Callable[[list[str]], Layout]) -> Rows:
     try:
         with io.TextIOWrapper(_open(path, "rb"), "utf-8-sig", "surrogateescape", "") as file:
             start = file.read(_HEAD) + file.readline()
-            _encode(path, start, 1)
-            if not start.strip():
-                raise FaceplugError(f"{path} is empty.")
+            encode(path, start, 1)
             head = re.split(r"\r\n?|\n", start[:_HEAD])
             layout = layout_of(head)
             body = "".join(io.StringIO(start, "").readlines()[layout.skip :])
@@ -135,17 +123,18 @@ def write_table(path: Path, columns: Mapping[str, Column | Array]) -> None:
             file.write(frame.write_csv(include_header=not start).encode())
 
 
+def condition_columns(
+    conditions: Mapping[str, Column], reserved: Collection[str]
+) -> dict[str, Column]:
+    """Conditions under headings that read back as `Rows.conditions`."""
+    return {
+        _CONDITION * (keyword(name) in reserved or name.startswith(_CONDITION)) + name: column
+        for name, column in conditions.items()
+    }
+
+
 def _open(path: Path, mode: str) -> Any:
     return gzip.open(path, mode, 4) if path.suffix.lower() == ".gz" else open(path, mode)
-
-
-def _encode(path: Path, text: str, line: int) -> bytes:
-    try:
-        return text.encode()
-    except UnicodeEncodeError as error:
-        line += text.count("\n", 0, error.start)
-        problem = "this is not UTF-8 text. Save it so; a spreadsheet calls that CSV UTF-8."
-        raise line_error(path, line, problem) from None
 
 
 def _blocks(start: str, file: IO[str], *, old_mac: bool) -> Iterator[str]:
@@ -167,7 +156,7 @@ def _gather(path: Path, layout: Layout, blocks: Iterable[str]) -> Rows:
     texts: dict[str, list[tuple[polars.Series, Array]]] = {n: [] for n in names if n not in numbers}
     lines, line = [], layout.skip + 1
     for text in blocks:
-        block = _Block(path, layout, text, line)
+        block = Block(path, layout, text, line)
         for name, values in numbers.items():
             values.append(block.numbers(name))
         for name, parts in texts.items():
@@ -180,110 +169,6 @@ def _gather(path: Path, layout: Layout, blocks: Iterable[str]) -> Rows:
         {name: np.concatenate(values) for name, values in numbers.items()},
         np.concatenate(lines),
     )
-
-
-class _Block:
-    """Some rows of a file, cut into cells."""
-
-    def __init__(self, path: Path, layout: Layout, text: str, line: int) -> None:
-        self.path, self.layout, self.first_line = path, layout, line
-        if layout.comment and "#" in text:
-            text = re.sub(f"(?m)^{layout.comment}$", "", text)
-        self.data = _encode(path, text, line)
-        if layout.separator in (BLANKS, LAST_WORD):
-            self.data = _single_spaced(self.data)
-        self.width = max(place for place, name in enumerate(layout.names, start=1) if name)
-        frame = self._split()
-        spans = np.ones(len(frame), np.int32)
-        if b'"' in self.data:
-            breaks = polars.sum_horizontal(polars.all().str.count_matches("\n", literal=True))
-            spans += frame.select(breaks).to_series().to_numpy()
-        self.lines = line + spans.cumsum(dtype=np.int32) - spans
-        self.next_line = line + int(spans.sum())
-        if any(cells.null_count() < len(frame) for cells in frame.get_columns()[self.width :]):
-            self._refuse(_filled(frame[:, self.width :]), self._wrong_width("more"))
-        if frame[:, self.width - 1].has_nulls():
-            kept = _filled(frame)
-            frame, self.lines = frame.filter(kept), self.lines[kept]
-        self.frame = frame
-
-    def cells(self, name: str) -> "polars.Series":
-        return self.frame.to_series(self.layout.names.index(name))
-
-    def numbers(self, name: str) -> Array:
-        """A column as floats, with NaN where a cell says that it has no number."""
-        cells = self.cells(name)
-        if self.layout.separator == LAST_WORD and b" " in self.data:
-            cells = cells.str.strip_chars().str.split(" ").list.last()
-        if (values := cells.cast(polars.Float64, strict=False)).has_nulls():
-            if cells.has_nulls():
-                lines, mark = self.data.split(b"\n"), self.layout.separator.encode()
-                marks = [lines[at].rstrip(b" ").count(mark) for at in self.lines - self.first_line]
-                short = np.array(marks) < self.layout.names.index(name)
-                self._refuse(short & cells.is_null().to_numpy(), self._wrong_width("fewer"))
-            cells = cells.fill_null("")
-            plain = cells.str.strip_chars().str.strip_chars('"').str.replace("\N{MINUS SIGN}", "-")
-            if self.layout.separator == ";" and not plain.str.contains(".", literal=True).any():
-                plain = plain.str.replace(",", ".")
-            values = plain.cast(polars.Float64, strict=False)
-            bad = (values.is_null() & ~plain.str.to_lowercase().is_in(NO_NUMBER)).to_numpy()
-            problem = "is not a number. Write it like -1234.5, or nan where there is none."
-            self._refuse(bad, f"the {name} '{cells[int(bad.argmax())][:80]}' {problem}")
-        return values.to_numpy()
-
-    def _split(self) -> "polars.DataFrame":
-        """The cells, and a spare column, in which a row with too many shows."""
-        mark, data = self.layout.separator.encode(), self.data
-        header = mark.join(b"%d" % place for place in range(len(self.layout.names) + 1))
-        data = header + b"\n" + data
-        quoted = b'"' in data and (b'\n"' in data or mark + b'"' in data)
-        try:
-            return polars.read_csv(
-                data,
-                separator=self.layout.separator,
-                quote_char='"' if quoted and self.layout.separator != LAST_WORD else None,
-                infer_schema=False,
-            )
-        except polars.exceptions.PolarsError:
-            raise self._diagnose() from None
-
-    def _diagnose(self) -> FaceplugError:
-        """Polars does not say which line it could not split."""
-        text, line = io.StringIO(self.data.decode(), ""), self.first_line
-        rows = csv.reader(text, delimiter=self.layout.separator, strict=True)
-        try:
-            for row in rows:
-                if len(row) > len(self.layout.names) + 1:
-                    return line_error(self.path, line, self._wrong_width("more"))
-                line = self.first_line + rows.line_num
-        except csv.Error:
-            pass
-        else:
-            odd = (text.count(b'"') % 2 for text in self.data.split(b"\n"))
-            line = self.first_line + int(np.argmax(list(odd)))
-        return line_error(self.path, line, 'a quote is not closed. Write 5" as "5""".')
-
-    def _wrong_width(self, than: str) -> str:
-        hint = " Put quotes round text that holds the separator." * (than == "more")
-        return f"it has {than} than the {counted(self.width, 'column')} of this file.{hint}"
-
-    def _refuse(self, bad: Array, problem: str) -> None:
-        if bad.any():
-            raise line_error(self.path, self.lines[bad.argmax()], problem)
-
-
-def _filled(frame: "polars.DataFrame") -> Array:
-    """Which rows have anything in them."""
-    anything = polars.any_horizontal(polars.all().fill_null("").str.strip_chars() != "")
-    return frame.select(anything).to_series().to_numpy()
-
-
-def _single_spaced(data: bytes) -> bytes:
-    """One space for each run of blanks, and none at the start of a line."""
-    data = data.replace(b"\t", b" ").lstrip(b" ")
-    codes = np.frombuffer(data, np.uint8)
-    spare = (codes[1:] == ord(" ")) & (codes[:-1] <= ord(" "))
-    return codes[np.append(True, ~spare)].tobytes() if spare.any() else data
 
 
 def _factorise(cells: "polars.Series") -> tuple["polars.Series", Array]:

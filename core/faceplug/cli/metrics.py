@@ -1,0 +1,86 @@
+"""`faceplug metrics`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from faceplug.cli import options as o
+from faceplug.cli.terminal import show, show_json
+from faceplug.errors import FaceplugError, note
+from faceplug.evaluation.measurement import Source, measure_scores
+from faceplug.evaluation.metrics import TARGET_FMRS
+from faceplug.io.files import require_unused
+from faceplug.report.figures import format_of
+from faceplug.report.measurements import measurement_tables
+from faceplug.report.plots import kind_of, save_plot
+
+
+def command(
+    dev: Annotated[
+        Path | None, o.argument("[DEV]", "A score file, which sets the threshold, or a saved run.")
+    ] = None,
+    test: Annotated[
+        Path | None, o.argument("[EVAL]", "A score file to measure at that threshold.")
+    ] = None,
+    genuine: Annotated[
+        list[Path] | None,
+        o.option("--genuine", metavar="FILE", help="Genuine scores, as for pyeer; again for EVAL."),
+    ] = None,
+    impostor: Annotated[
+        list[Path] | None, o.option("--impostor", metavar="FILE", help="The other of that pair.")
+    ] = None,
+    distances: Annotated[
+        bool | None,
+        o.option("--distances/--similarities", help="Whether lower or higher scores are a match."),
+    ] = None,
+    threshold: Annotated[
+        float | None, o.option("--threshold", metavar="SCORE", help="In place of DEV's at the EER.")
+    ] = None,
+    targets: Annotated[
+        list[float] | None,
+        o.option("--fmr", metavar="RATE", help="A target FMR, such as 0.001; may repeat."),
+    ] = None,
+    by: Annotated[
+        list[str] | None, o.option("--by", metavar="CONDITION", help="Break the results down.")
+    ] = None,
+    plots: Annotated[
+        list[Path] | None,
+        o.option("--plot", metavar="FILE", help="Such as det.pdf, roc.svg, epc, cmc or hist.png."),
+    ] = None,
+    out: Annotated[
+        Path | None, o.option("--out", metavar="DIR", help="Save as a run, for faceplug report.")
+    ] = None,
+    name: Annotated[
+        str | None, o.option("--name", metavar="TEXT", help="The system's, for tables and plots.")
+    ] = None,
+    form: o.Format = "text",
+    as_json: o.Json = False,
+) -> None:
+    """Measure score files from any system, or a saved run."""
+    sources: list[Source] = [path for path in (dev, test) if path]
+    genuine, impostor = genuine or [], impostor or []
+    if bool(sources) == bool(genuine) or not len(genuine) == len(impostor) <= 2:
+        raise FaceplugError(
+            "Name one or two score files, or else one or two pairs, each as "
+            "--genuine FILE --impostor FILE."
+        )
+    for path in plots or ():
+        kind_of(path), format_of(path)
+    if out:
+        require_unused(out)
+    result = measure_scores(
+        *(sources or zip(genuine, impostor, strict=True)),
+        threshold=threshold,
+        target_fmrs=targets or TARGET_FMRS,
+        distances=distances,
+        name=name,
+    )
+    if as_json:
+        show_json(result.figures(by or ()))
+    else:
+        show(measurement_tables(result, by or ()), form)
+    if out:
+        result.save(out)
+        note(f"Saved the run in {out}")
+    for path in plots or ():
+        save_plot(None, result, path)
+        note(f"Wrote {path}")

@@ -1,0 +1,282 @@
+import csv
+import json
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from faceplug import Dataset, FaceplugError, Protocol, Split, evaluate
+from faceplug.evaluation.export import export_lists
+from faceplug_protocols.lists import Lists
+
+CURRENT = {
+    "train/for_background_model.csv": "path,subject_id\nc/1,c\nc/2,c\n",
+    "dev/for_enrolling.csv": "path,subject_id,template_id\na/1,a,m1\na/2,a,m1\nb/1,b,m2\n",
+    "dev/for_probing.csv": "path,subject_id,template_id\na/3,a,a/3.png\nb/3,b,b/3.png\n",
+}
+OLDER = {
+    "norm/train_world.csv": "PATH,REFERENCE_ID\nc/1,c\nc/2,c\n",
+    "dev/for_models.csv": "PATH,REFERENCE_ID,subject_id\na/1,m1,a\na/2,m1,a\nb/1,m2,b\n",
+    "dev/for_probes.csv": "PATH,REFERENCE_ID\na/3,a\nb/3,b\n",
+}
+LST = {
+    "norm/train_world.lst": "# world\nc/1 c\nc/2\tc  # second\n",
+    "dev/for_models.lst": "a/1 m1 a\n#a/4 m1 a\na/2 m1 a\n\nb/1 m2 b\n",
+    "dev/for_probes.lst": "a/3 a\r\nb/3 b\r\n",
+}
+MATCHING = "enroll_template_id,probe_template_id\n"
+PLAIN = "path,subject,role\na/1,a,enroll\nb/1,b,enroll\na/3,a,probe\n"
+HOSTILE = ["<b>x", "[red]", "=1+1", "a_b & 50%", "Zoë 李", "Zoe\u0308", "01", "1"]
+
+
+def write_faces(root, people):
+    rng = np.random.default_rng(0)
+    for person in people:
+        (root / person).mkdir(parents=True)
+        for number in range(1, 5):
+            Image.fromarray(rng.integers(256, size=(8, 8), dtype=np.uint8)).save(
+                root / person / f"{number}.png"
+            )
+    return root
+
+
+@pytest.fixture
+def faces(tmp_path):
+    return write_faces(tmp_path / "faces", "abc")
+
+
+@pytest.fixture
+def read(tmp_path, faces):
+    """The splits of one CSV's text, or of a folder of lists."""
+
+    def read(files, extension=".png"):
+        plain = isinstance(files, str)
+        for name, text in ({"people.csv": files} if plain else files).items():
+            (tmp_path / "lists" / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / "lists" / name).write_bytes(text.encode())
+        path = tmp_path / "lists" / ("people.csv" if plain else "")
+        return Lists(path=path, extension=extension).splits(Dataset(faces), 0)
+
+    return read
+
+
+def rows(samples):
+    return [(sample.id, sample.subject, sample.template) for sample in samples]
+
+
+def trials(result):
+    """Everything about each split's trials."""
+    return {
+        split: [
+            scores.values.tolist(),
+            *(
+                [column.text(at) for at in range(len(scores))]
+                for column in (scores.claimed, scores.real, scores.model, scores.probe)
+            ),
+            {n: [c.text(at) for at in range(len(scores))] for n, c in scores.conditions.items()},
+        ]
+        for split, scores in result.scores.items()
+    }
+
+
+@pytest.mark.parametrize("files", [CURRENT, OLDER, LST])
+def test_each_generation_of_bob_s_lists_gives_the_same_split(read, files):
+    [split] = read(files)
+    assert (split.name, split.trials, split.cohort_models) == ("dev", None, None)
+    assert rows(split.train) == [("c/1.png", "c", None), ("c/2.png", "c", None)]
+    assert rows(split.enroll) == [
+        ("a/1.png", "a", "m1"),
+        ("a/2.png", "a", "m1"),
+        ("b/1.png", "b", "m2"),
+    ]
+    assert rows(split.probes) == [("a/3.png", "a", None), ("b/3.png", "b", None)]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        CURRENT | {"dev/for_matching.csv": MATCHING + "m1,a/3.png\nm2,a/3.png\nm2,b/3.png\n"},
+        OLDER
+        | {
+            "dev/for_probes.csv": "PATH,REFERENCE_ID,compare_reference_id\n"
+            "a/3,a,m1\na/3,a,m2\nb/3,b,m2"
+        },
+        LST | {"dev/for_scores.lst": "a/3 m1 a a\na/3 m2 b a\nb/3 m2 b b\n"},
+        LST | {"dev/for_scores.lst": "a/3 m1 a\na/3 m2 b\nb/3 m2 b\n"},
+        {name: LST[name] for name in list(LST)[:2]}
+        | {"dev/for_scores.lst": "a/3 m1 a\na/3 m2 a\nb/3 m2 b\n"},
+    ],
+)
+def test_each_sparse_form_gives_the_same_trials(read, files):
+    [split] = read(files)
+    assert split.trials == [("m1", "a/3.png"), ("m2", "a/3.png"), ("m2", "b/3.png")]
+    assert rows(split.probes) == [("a/3.png", "a", None), ("b/3.png", "b", None)]
+
+
+def test_probe_templates_cohorts_eyes_and_conditions_are_read(read):
+    probes = "path,subject_id,template_id,leye_x,leye_y,reye_x,reye_y,light\n"
+    [split] = read(
+        CURRENT
+        | {
+            "dev/for_probing.csv": probes + "a/3,a,p,6,3,1.5,2,dim\na/4,a,p,,,,,\n",
+            "train/for_tnorm.csv": "path,subject_id,template_id\nc/1,c,t\n",
+            "train/for_znorm.csv": "path,subject_id,template_id\nc/3,c,z\n",
+        }
+    )
+    assert [(s.template, s.eyes, s.conditions) for s in split.probes] == [
+        ("p", (1.5, 2, 6, 3), {"light": "dim"}),
+        ("p", None, {}),
+    ]
+    assert rows([*split.cohort_models, *split.cohort_probes]) == [
+        ("c/1.png", "c", "t"),
+        ("c/3.png", "c", "z"),
+    ]
+
+
+def test_a_spreadsheet_s_list_has_a_split_for_each_group(read):
+    dev, test = read(
+        "\ufeffPath;Subject;Role;Group;\r\n"
+        "a\\1.png;a;Enrol;;\r\nb/1; b ;ENROLL;Eval;\r\n;;;;\r\n"
+        "b/2;b;probe;eval;\r\na/2;a;Probe;DEV;\r\nc/1;c;train;train;\r\n"
+    )
+    assert (dev.name, test.name) == ("dev", "eval")
+    assert [[s.id for s in own] for own in (dev.enroll, dev.probes, test.enroll, test.train)] == [
+        ["a/1.png"],
+        ["a/2.png"],
+        ["a/1.png", "b/1.png"],
+        ["c/1.png"],
+    ]
+
+
+def test_without_training_rows_the_enrollment_images_train(read):
+    [split] = read(PLAIN, extension="png")
+    assert (split.name, rows(split.train)) == ("all", rows(split.enroll))
+
+
+@pytest.mark.parametrize("spelling", ["a/1.png", "./a//1", "b/../a/1", "a\\1", "{}/a/1", "link/1"])
+def test_one_image_spelled_two_ways_cannot_be_enrolled_and_a_probe(read, faces, spelling):
+    (faces / "link").symlink_to("a")
+    with pytest.raises(
+        FaceplugError, match=r"line 5: a/1.png is both a probe and, at .*line 2, enr"
+    ):
+        read(PLAIN + f"{spelling.format(faces)},a,probe\n")
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (PLAIN + "a/3,a,train\n", "line 4: a/3.png is both a probe and, at .*line 5, training"),
+        (PLAIN + "a/4,a,prob\n", "line 5: the role 'prob'"),
+        (PLAIN + "a/4,,probe\n", "line 5: it names no subject"),
+        (PLAIN + "a/1,b,enroll\n", "line 5: a/1.png shows b here, but a at .*line 2"),
+        (PLAIN + "a/8,a,probe\na/9,a,probe\n", r"line 5: there is no image .*a/8.png.*: a/9"),
+        ("path,role\na/1,probe\n", "line 1: the header needs the columns path,subject,role"),
+        ("path,subject,role\n", "lists no probes"),
+        ("path,subject,role\na/1,a,probe\n", "line 2: no row enrolls"),
+        ("path,subject,role,group\na/1,a,enroll,dve\na/2,a,probe,dev", "line 2: the group 'dve'"),
+        ("path,subject,role,group\na/1,a,probe\na/2,a,probe,dev", "line 2: this probe has no"),
+        ("path,subject,role,reye_x\na/1,a,probe,1\n", "lacks reye_y"),
+        ("path,subject,role,reye_x,reye_y,leye_x,leye_y\na/1,a,probe,9,1,1,1", "line 2: .*swapped"),
+        ({"dev/probes.csv": "path\n"}, "dev needs one of these lists: for_enrolling.csv"),
+        ({"P/dev/for_probing.csv": ""}, "protocols in it: P"),
+        (CURRENT | {"eval/for_probing.csv": ""}, "eval needs one of"),
+        (CURRENT | {"dev/for_matching.csv": MATCHING}, "lists no trials"),
+        (CURRENT | {"dev/for_matching.csv": MATCHING + "m9,a/3.png"}, "line 2: the model 'm9'"),
+        (CURRENT | {"dev/for_matching.csv": MATCHING + "m1,p"}, "line 2: the probe 'p'"),
+        (LST | {"dev/for_probes.lst": "# none\n"}, "lists no images"),
+        (LST | {"dev/for_probes.lst": "#\na/3\n"}, "for_probes.lst, line 2: it names no subject"),
+        (LST | {"dev/for_probes.lst": "a/3 a b\n"}, "line 1: it has more than the 2 columns"),
+        (LST | {"dev/for_models.lst": "a/1 m a\nb/1 m b\n"}, "line 2: the template 'm' is b"),
+        (LST | {"dev/for_scores.lst": "a/3 m1 b a\n"}, "line 1: it claims b"),
+        ({"dev/for_models.lst": "a/1 a", "dev/for_scores.lst": "b/1 a a"}, "a fourth column"),
+        (LST | {"eval/for_models.lst": "a/3 a", "eval/for_probes.lst": "a/4 a"}, "both a probe"),
+    ],
+)
+def test_a_bad_list_is_named_with_its_line(read, files, message):
+    with pytest.raises(FaceplugError, match=message):
+        read(files)
+
+
+def test_a_forgotten_extension_is_suggested(read):
+    with pytest.raises(FaceplugError, match=r"Add extension=\.png"):
+        read(PLAIN, extension=None)
+
+
+def test_what_is_not_used_is_mentioned(read, caplog):
+    [split] = read(LST | {"dev/for_probes.lst": "a/3 a\na/3 a\nb/3 B\n", "norm/extra.lst": ""})
+    assert len(split.probes) == 2
+    assert all(text in caplog.text for text in ("1 repeated row", "extra.lst", "two people"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intricate(Protocol):
+    """Sparse, two-way, with templates, cohorts, eyes and a condition named like a column."""
+
+    name = "intricate"
+
+    def splits(self, data, seed):
+        samples = [
+            replace(s, eyes=(1 / 3, 2, 6, 2), conditions={"path": s.subject})
+            for s in data.samples()
+        ]
+        cohort, enroll = samples[8:], [replace(s, template=s.id) for s in samples[:8:4]]
+        for name, tested in ("dev", samples[1:8:4]), ("eval", samples[2:8:4] + samples[3:8:4]):
+            probes = [replace(sample, template=f"of {sample.subject}") for sample in tested]
+            pairs = [(model.template, probe.template) for model in enroll for probe in probes[:2]]
+            options = {"cohort_models": cohort, "cohort_probes": cohort[::2], "trials": pairs[1:]}
+            yield Split(name=name, enroll=enroll, probes=probes, two_way=name == "eval", **options)
+
+
+def run(data, protocol, **options):
+    options = {"extractors": ["pixels"], "verifier": "cosine"} | options
+    return evaluate(data, protocol=protocol, **options)
+
+
+@pytest.mark.parametrize(
+    "protocol", ["folder-loo", "folder-split", "folder-kfold:folds=3", "folder-verify"]
+)
+def test_an_export_gives_the_same_scores_to_a_pipeline_that_learns(tmp_path, protocol):
+    faces, options = write_faces(tmp_path / "faces", HOSTILE), {"extractors": ["pixels", "pca"]}
+    export_lists(faces, tmp_path / "out", protocol=protocol, seed=3)
+    again = run(faces, Lists(path=tmp_path / "out"), seed=3, **options)
+    assert trials(again) == trials(run(faces, protocol, seed=3, **options))
+
+
+def test_an_export_keeps_templates_trials_cohorts_and_eyes(tmp_path):
+    faces = write_faces(tmp_path / "faces", HOSTILE)
+    export_lists(faces, tmp_path / "out", protocol=Intricate())
+    first, again = (run(faces, p, norm="s") for p in (Intricate(), Lists(path=tmp_path / "out")))
+    assert (trials(again), again.two_way) == (trials(first), ["eval"])
+    assert {sample.eyes for sample in again.task.samples()} == {(1 / 3, 2, 6, 2)}
+
+
+def test_for_bob_leave_one_out_is_spelled_out_and_trains_nothing(faces, tmp_path):
+    export_lists(faces, out := tmp_path / "out")
+    enroll, matching = (
+        list(csv.DictReader((out / f"dev/for_{name}.csv").read_text().splitlines()))
+        for name in ("enrolling", "matching")
+    )
+    faced = {row["enroll_template_id"] for row in matching if row["probe_template_id"] == "a/2.png"}
+    images = [row["path"] for row in enroll if row["template_id"] in faced]
+    assert sorted(images) == [s.id for s in Dataset(faces).samples() if s.id != "a/2.png"]
+    assert not (out / "train/for_background_model.csv").exists()
+
+
+def test_images_in_memory_are_exported_without_loss(tmp_path, rng):
+    images = rng.uniform(0, 255, (6, 8, 8)).astype(np.float32)
+    data = Dataset.from_arrays(images, ["../a", "b"] * 3)
+    export_lists(data, tmp_path / "out", protocol="folder-split")
+    assert trials(run(None, Lists(path=tmp_path / "out"))) == trials(run(data, "folder-split"))
+
+
+def test_the_command_exports_the_demo_with_its_images(cli, tmp_path):
+    done = cli("export", "--protocol", "demo:people=2", "--out", out := tmp_path / "out")
+    assert "5 protocols: S1, S2, S3, S4, S5" in done.stdout
+    assert trials(run(None, Lists(path=out))) == trials(run(None, "demo:people=2"))
+    assert "in use" in cli("export", "--out", out, status=2).stderr
+
+
+def test_an_export_of_a_later_format_is_refused(read):
+    with pytest.raises(FaceplugError, match="format 2"):
+        read({"faceplug-lists.json": json.dumps({"format": 2})})
