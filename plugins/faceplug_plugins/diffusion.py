@@ -25,10 +25,14 @@ def diffuse(images: Array, across: Array, down: Array, tolerance: float) -> Arra
     grids = np.zeros((3, count, rows, stride), images.dtype)
     for grid, values in zip(grids, (images, across, down), strict=True):
         grid[:, 2 : 2 + values.shape[1], : values.shape[2]] = values
-    levels, right, below = grids.reshape(3, count, -1)
-    for image in range(count):
-        _solve(levels[image], right[image], below[image], stride, tolerance)
+    _solve_each(grids.reshape(3, count, -1), stride, tolerance)
     return grids[0, :, 2 : 2 + height, :width]
+
+
+@kernel()
+def _solve_each(grids: Array, stride: int, tolerance: float) -> None:
+    for image in range(grids.shape[1]):
+        _solve(grids[0, image], grids[1, image], grids[2, image], stride, tolerance)
 
 
 @kernel(fastmath=_REORDER)

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from faceplug import Array, FaceplugError, FeatureExtractor, param
+from faceplug.parallel import pieces
 from faceplug_plugins.imaging import require_size
 from faceplug_plugins.papers import HEUSCH
 
+_PIXELS_AT_ONCE = 2**18  # overlapping blocks are copied, a few images at a time
 _MOST_VALUES = 2**22  # for one image; every image of a run is held in memory
 
 
@@ -47,8 +49,8 @@ class DctBlocks(FeatureExtractor):
             )
         basis = _basis(self.size)[:, : self.coefficients]
         result = np.empty((count, strips, across, self.coefficients), np.float32)
-        for own, out in zip(blocks, result, strict=True):  # overlapping blocks are copied singly
-            np.matmul(own.reshape(strips, across, -1), basis, out=out)
+        for at in pieces(count, _PIXELS_AT_ONCE // blocks[0].size + 1):
+            np.matmul(blocks[at].reshape(-1, strips, across, len(basis)), basis, out=result[at])
         return result
 
 

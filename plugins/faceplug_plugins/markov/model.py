@@ -1,6 +1,5 @@
 """The world model: its likelihoods, its training by EM and its adaptation to a client."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -59,8 +58,8 @@ class World:
 
     def log_likelihoods(self, means: Array, batch: Array) -> Array:
         """Equation 10 for the standardised blocks, as (set of `means`, image)."""
-        factors = mixtures.factors_of(self.weights, means, self.variances)
-        lattices = (_emissions(*factors, self._powers(chunk)) for chunk in _chunks(batch))
+        factors = self._factors(means)
+        lattices = (mixtures.log_emissions(*factors, *self._powers(c)) for c in _chunks(batch))
         return np.hstack([chain.log_likelihood(lattice, self.stay) for lattice in lattices])
 
     def improved(self, batch: Array, variance_floor: float, *, uniform: bool = False) -> Self:
@@ -87,25 +86,26 @@ class World:
 
     def _statistics(self, batch: Array, uniform: bool) -> list[Array]:
         """Each Gaussian's sums of squares, of values and of 1."""
-        length = len(self.centre)
-        parts = parallel_map(partial(self._expect, uniform), _chunks(batch))
+        length, factors = len(self.centre), self._factors(self.means)
+        parts = parallel_map(partial(self._expect, *factors, uniform), _chunks(batch))
         total = sum(parts, np.zeros((*self.weights.shape, 2 * length + 1)))
         return np.split(total, [length, 2 * length], axis=2)
 
-    def _expect(self, uniform: bool, chunk: Array) -> Array:
+    def _expect(self, quadratic: Array, linear: Array, uniform: bool, chunk: Array) -> Array:
         """The E-step on one chunk: (state, Gaussian, power)."""
-        quadratic, linear = mixtures.factors_of(self.weights, self.means, self.variances)
         powers, states, strips = self._powers(chunk), len(self.stay), chunk.shape[1]
         if uniform or states in (1, strips):  # in the last two cases there is no other path
             chances = np.tile(chain.uniform_path(states, strips), (len(chunk), 1, 1))
         else:
-            chances = chain.posteriors(_emissions(quadratic, linear[None], powers)[0], self.stay)
-        chances = chances.transpose(1, 2, 0).reshape(states, -1)
-        bands = _bands(powers, states)
-        return np.array(list(map(mixtures.moments, quadratic, linear, bands, chances)))
+            [emissions] = mixtures.log_emissions(quadratic, linear[None], *powers)
+            chances = chain.posteriors(emissions, self.stay)
+        return mixtures.moments(quadratic, linear, *powers, np.ascontiguousarray(chances))
 
-    def _powers(self, chunk: Array) -> Array:
-        return mixtures.powers_of(chunk, self.centre, self.scale)
+    def _factors(self, means: Array) -> tuple[Array, Array]:
+        return mixtures.factors_of(self.weights, means, self.variances)
+
+    def _powers(self, chunk: Array) -> tuple[Array, Array]:
+        return mixtures.powers_of(np.ascontiguousarray(chunk, np.float32), self.centre, self.scale)
 
 
 def _chunks(batch: Array) -> list[Array]:
@@ -121,17 +121,3 @@ def _sums_about(origin: Array, chunk: Array) -> Array:
 def _stay(durations: Array) -> Array:
     """The chances of repeating that give these mean numbers of strips in each state."""
     return np.append(np.clip(1 - 1 / durations[:-1], _LEAST_CHANCE, 1 - _LEAST_CHANCE), 1)
-
-
-def _bands(powers: Array, states: int) -> Iterator[Array]:
-    """For each state, a view of the strips that it can emit: (power, delay and image, block)."""
-    length, strips, _, across = powers.shape
-    for state in range(states):
-        yield powers[:, state : state + strips - states + 1].reshape(length, -1, across)
-
-
-def _emissions(quadratic: Array, linear: Array, powers: Array) -> Array:
-    """The lattices of log emissions: (model, image, state, delay)."""
-    models, states = linear.shape[:2]
-    bands = map(mixtures.log_emissions, quadratic, linear.swapaxes(0, 1), _bands(powers, states))
-    return np.array(list(bands)).reshape(states, models, -1, powers.shape[2]).transpose(1, 3, 0, 2)
