@@ -110,10 +110,11 @@ def test_the_light_map_shows_rank_errors_or_the_hter():
 
 
 def test_the_light_map_pools_many_directions_and_skips_unknown_ones(rng):
-    lights = [*rng.uniform(-20, 20, (400, 2)), ("", ""), ("left", 0), (0, "inf")]
+    lights = [*rng.uniform(-90, 90, (400, 2)), ("", ""), ("left", 0), (0, "inf")]
     errors = light_errors(result_of(all=trials(1, lights=lights, repeats=1)), ["all"])
-    assert sorted(set(errors.azimuth)) == [-15, 0, 15]
-    assert len(errors.rate) == 9
+    assert errors.cell == 15
+    assert sorted(set(errors.azimuth)) == list(range(-90, 91, 15))
+    assert np.isfinite(errors.rate).all()
 
 
 def test_splits_share_a_panel_and_systems_meet_in_a_panel_for_each_split(pair):
@@ -244,6 +245,7 @@ def test_the_command_draws_a_folder_of_runs_under_new_names(cli, pair, tmp_path)
         (["run", "--out", "det.jpg"], "End it in .png, .svg or .pdf"),
         (["run", "--out", "det.pdf", "--split", "evl"], "Did you mean 'eval'"),
         (["run", "run", "--out", "det.pdf", "--label", "A"], "2 runs came with 1 label"),
+        (["run", "--out", "figure.pdf"], "Or give --kind"),
         (["nothing", "--out", "det.pdf"], "nothing does not exist"),
         (["run/scores-dev.csv", "--out", "det.pdf"], "faceplug metrics"),
     ],

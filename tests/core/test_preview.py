@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from faceplug import AcquisitionError, FaceplugError, Preprocessor
+from faceplug.report.figures import save_figure
 from faceplug.report.preview import preview
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -136,6 +137,15 @@ def test_the_command_shows_the_demo_by_default(cli, tmp_path):
     cli("preview", "--recipe", "plichoski", "--out", "a.svg", cwd=tmp_path)
     text = (tmp_path / "a.svg").read_text("utf-8")
     assert all(word in text for word in ["synthetic face", "→ wbin", "→ lbp"])
+
+
+def test_a_png_is_grey_and_as_fine_as_asked(image, tmp_path):
+    figure = preview([image], each=["gamma"])
+    save_figure(figure, tmp_path / "a.png", dpi=100, grey=True)
+    with Image.open(tmp_path / "a.png") as picture:
+        assert (picture.mode, picture.width) == ("L", int(100 * figure.get_figwidth()))
+    with pytest.raises(FaceplugError, match="from 50 to 600"):
+        save_figure(figure, tmp_path / "a.png", dpi=10**6)
 
 
 def test_the_command_never_writes_over_its_input(cli, image, tmp_path):

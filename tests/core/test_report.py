@@ -72,6 +72,13 @@ def test_names_stay_plain_text():
     assert all(name in page.texts for name in [*NAMES, "<i>who</i>", "<script>x</script>"])
 
 
+def test_people_read_back_from_a_saved_run_as_themselves(tmp_path):
+    result_of(all=trials(1)).save(tmp_path / "run")
+    scores = Result.load(tmp_path / "run").scores["all"]
+    assert [scores.claimed.text(trial) for trial in range(len(NAMES))] == NAMES
+    assert "\n=" not in (tmp_path / "run/scores-all.csv").read_text("utf-8").replace(",", "\n")
+
+
 def test_the_worst_mistakes_come_first_and_all_are_counted():
     result = result_of(dev=bare([2, 3], [-3, -2]), eval=bare([-5, 1, -1, np.nan], [4, -1, 0, 9]))
     accepts, total = worst(result, genuine=False, most=2)

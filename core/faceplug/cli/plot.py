@@ -26,7 +26,10 @@ def command(
 ) -> None:
     """Draw DET, ROC, EPC or CMC curves, score histograms, or errors by light direction."""
     format_of(out)
-    kind = kind or kind_of(out)
+    try:
+        kind = kind or kind_of(out)
+    except FaceplugError as error:
+        raise FaceplugError(f"{error} Or give --kind.") from None
     results = [result for result, _ in load_runs(runs)]
     if names:
         if len(names) != len(results):

@@ -27,6 +27,9 @@ def command(
         o.option("--each", metavar="SPEC", help="Show only these preprocessors side by side."),
     ] = None,
     seed: Annotated[int, o.option("--seed", metavar="N", help="Another demo face.")] = 0,
+    dpi: Annotated[
+        int, o.option("--dpi", metavar="N", help="Pixels across each picture; 150.")
+    ] = 150,
     out: Annotated[
         Path, o.option("--out", metavar="FILE", help=".png, .svg or .pdf; preview.png by default.")
     ] = Path("preview.png"),
@@ -45,5 +48,5 @@ def command(
         seed=seed,
         registry=o.registry_of(context),
     )
-    save_figure(figure, out, dpi=150, grey=True)
+    save_figure(figure, out, dpi=dpi, grey=True)
     note(f"Wrote {out}")

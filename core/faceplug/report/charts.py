@@ -62,7 +62,9 @@ def draw_det(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
         if perfect := [line.name for line in own if np.maximum(line.x, line.y).min() == 0]:
             text = wrapped(f"No errors, so off the scale: {', '.join(perfect)}", 1.7)
             box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
-            axes.text(0.03, 0.03, text, transform=axes.transAxes, size=6.5, va="bottom", bbox=box)
+            axes.text(
+                0.97, 0.97, text, transform=axes.transAxes, size=6.5, ha="right", va="top", bbox=box
+            )
 
     return _chart(lines, frame)
 
@@ -171,7 +173,7 @@ def _chart(lines: list[_Line], frame: Callable[["Axes", list[_Line]], None]) -> 
         own = [line for line in lines if line.panel == title]
         frame(axes, own)
         axes.grid()
-        axes.set_title(wrapped(title, width / columns - 0.5))
+        axes.set_title("" if titles == ["all"] else wrapped(title, width / columns - 0.5))
         if place % columns:
             axes.set_ylabel("")
         for line in own:
@@ -179,7 +181,8 @@ def _chart(lines: list[_Line], frame: Callable[["Axes", list[_Line]], None]) -> 
             [handles[line.name]] = axes.plot(
                 line.x, line.y, markevery=marks, label=line.name, **line_style(line.style)
             )
-    add_legend(figure, {name: handles[name] for name in names})
+    if names != ["all"]:
+        add_legend(figure, {name: handles[name] for name in names})
     runs = list(dict.fromkeys(line.run for line in lines))
     mark_synthetic(figure, runs)
     return figure, runs

@@ -34,10 +34,10 @@ def contact_sheet(strips: Sequence[Strip], labels: Sequence[str]) -> "Figure":
     maps = [cell for strip in strips for cell in strip.cells if np.ndim(cell) == 2]
     tall = float(np.median([np.divide(*np.shape(cell)) for cell in maps]).clip(0.6, 1.5))
     titles = [wrapped(strip.title, 1.1) for strip in strips]
-    names = [wrapped(label, tall + 0.1, lines=3) for label in labels]
+    names = [wrapped(label, tall, lines=3) for label in labels]
     left = _MARGIN + _LINE * max(len(name.splitlines()) for name in names)
     head = _LINE * max(len(title.splitlines()) for title in titles) + _MARGIN
-    band = head + len(labels) * (tall + _GAP) + _LINE
+    band = head + len(labels) * (tall + _GAP) + 1.5 * _LINE
     width, height = left + columns * (1 + _GAP) + _MARGIN, bands * band + _MARGIN
     with styled():
         figure = matplotlib.figure.Figure(figsize=(width, height))
@@ -71,11 +71,11 @@ def _scale(cells: Sequence[Array]) -> tuple[tuple[float, float], str]:
     shapes = {"×".join(map(str, (*cell.shape[1::-1], *cell.shape[2:]))) for cell in cells}  # noqa: RUF001
     size = shapes.pop() if len(shapes) == 1 else ""
     values = np.concatenate([_shown(cell).ravel()[:: cell.size // 100_003 + 1] for cell in cells])
-    if values.min() >= 0 and 16 < values.max() <= 255:
+    if values.min() > -0.5 and 16 < values.max() < 255.5:
         return (0, 255), size
     low, high = np.percentile(values, [0.5, 99.5] if cells[0].ndim > 1 else [0, 100])
     span = " to ".join(f"{v:.0f}" if 100 <= abs(v) < 1e5 else f"{v:.2g}" for v in (low, high))
-    return (low, high if high > low else low + abs(low) + 1), ", ".join(filter(None, (size, span)))
+    return (low, high if high > low else low + abs(low) + 1), "\n".join(filter(None, (size, span)))
 
 
 def _shown(cell: Array) -> Array:

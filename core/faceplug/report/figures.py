@@ -163,6 +163,8 @@ def save_figure(
     figure: "Figure", path: str | os.PathLike[str], *, dpi: int = 300, grey: bool = False
 ) -> None:
     """Write a PNG, SVG or PDF file, by its extension. A grey PNG takes half the space."""
+    if not 50 <= dpi <= 600:
+        raise FaceplugError(f"dpi must be from 50 to 600, not {dpi}.")
     content = encode(figure, form := format_of(path), dpi)
     with staged(Path(path)) as draft:
         if grey and form == "png":

@@ -48,11 +48,13 @@ def draw_histograms(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
     for run, label, own in shown:
         rates = [Rates.of(run.scores[split]) for split in own]
         sides = [side for both in rates for side in (both.genuine, both.impostor)]
-        edges = bin_edges(sides, 41 if min(map(len, sides)) < 5000 else 81)
+        edges = bin_edges(
+            sides, int(np.clip(2 * np.sqrt(max(len(r.genuine) for r in rates)), 15, 81))
+        )
         threshold = fixed_threshold(run)
         for split, both, axes in zip(own, rates, free, strict=False):
             entries |= _draw(axes, both, edges, threshold)
-            title = split if len(runs) == 1 else f"{label}: {split}"
+            title = label if split == "all" else split if len(runs) == 1 else f"{label}: {split}"
             axes.set_xlabel("Minus the distance" if getattr(run, "distances", False) else "Score")
             axes.set_title(wrapped(title, width / columns - 0.4))
             axes.locator_params(nbins=max(2, 7 - columns), steps=[1, 2, 5, 10])

@@ -15,8 +15,8 @@ from faceplug.report.figures import PAGE, Drawn, add_legend, mark_synthetic, pan
 from faceplug.report.runs import labels, tested
 
 _ANGLES = ("azimuth", "elevation")
-_MOST_LIGHTS = 150
-_CELL = 15  # degrees, for more directions than that
+_CELLS = (1, 2, 5, 10, 15, 20, 30, 45)  # degrees
+_ACROSS = 30  # discs that fit side by side
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,8 @@ class LightErrors:
     azimuth: Array
     elevation: Array
     rate: Array
+    cell: int
+    """The degrees within which directions were pooled, or 0."""
 
 
 def light_errors(result: Result, splits: Sequence[str]) -> LightErrors | None:
@@ -41,11 +43,11 @@ def light_errors(result: Result, splits: Sequence[str]) -> LightErrors | None:
         _degrees(p.conditions["azimuth"]) + 1j * _degrees(p.conditions["elevation"]) for p in parts
     ]
     known = np.unique(np.concatenate([[], *(own[np.isfinite(own)] for own in lights)]))
-    if len(known) > _MOST_LIGHTS:
-        lights = [np.round(own / _CELL) * _CELL for own in lights]
-        known = np.unique(np.round(known / _CELL) * _CELL)
     if not known.size:
         return None
+    if cell := _cell(known):
+        lights = [np.round(own / cell) * cell for own in lights]
+        known = np.unique(np.round(known / cell) * cell)
     thresholds: list[float | None]
     if (fixed := fixed_threshold(result)) is not None:
         measure, thresholds = "HTER", [fixed] * len(parts)
@@ -60,7 +62,7 @@ def light_errors(result: Result, splits: Sequence[str]) -> LightErrors | None:
         count_errors(part, np.searchsorted(known, own), len(known) + 1, threshold)
         for part, own, threshold in zip(parts, lights, thresholds, strict=True)
     )
-    return LightErrors(measure, known.real, known.imag, error_rates(np.asarray(counts))[:-1])
+    return LightErrors(measure, known.real, known.imag, error_rates(np.asarray(counts))[:-1], cell)
 
 
 def draw_light_map(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
@@ -68,7 +70,7 @@ def draw_light_map(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
     for run, label in zip(runs, labels(runs), strict=True):
         own = [s for s in tested(run) if s in splits] or [s for s in run.scores if s in splits]
         if errors := light_errors(run, own):
-            maps.append((run, f"{label}: {', '.join(own)}", errors))
+            maps.append((run, label if own == ["all"] else f"{label}: {', '.join(own)}", errors))
     if not maps:
         return None, []
     measures = list(dict.fromkeys(errors.measure for _, _, errors in maps))
@@ -83,12 +85,13 @@ def draw_light_map(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
         axes.scatter(x, y, size, scale.to_rgba(rate), edgecolors="#666666", linewidths=0.4)
         for across, up, value in zip(x, y, rate, strict=True) if columns == 1 else ():
             colour = "white" if value > 0.6 * top else "black" if value else "#777777"
-            text = "<1" if 0 < value < 0.5 else f"{value:.0f}"
+            text = f"{value:.{int(0 < value < 9.95)}f}"
             axes.text(across, up, text, size=5.5, color=colour, ha="center", va="center_baseline")
         if not scored.all():
             x, y = errors.azimuth[~scored], errors.elevation[~scored]
             unscored = axes.scatter(x, y, 16, "black", marker="x", linewidths=0.8)
         title += f" ({errors.measure})" * (len(measures) > 1)
+        title += f", in cells of {errors.cell}°" * bool(errors.cell)
         axes.set(title=wrapped(title, PAGE / columns - 0.8))
         axes.set(xlabel="Azimuth of the light (°)", ylabel="Elevation (°)")
         axes.locator_params(steps=[1, 1.5, 3, 6, 10])
@@ -103,6 +106,16 @@ def draw_light_map(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
     drawn = [run for run, _, _ in maps]
     mark_synthetic(figure, drawn)
     return figure, drawn
+
+
+def _cell(lights: Array) -> int:
+    """The size of cell to pool directions in, if their discs would overlap. Otherwise 0."""
+    room = max(np.ptp(lights.real), 1.5 * np.ptp(lights.imag)) / _ACROSS
+    if len(lights) < _ACROSS**2:
+        distances = np.abs(lights - lights[:, None])
+        if (distances < room).sum() <= len(lights):  # each is close only to itself
+            return 0
+    return next((cell for cell in _CELLS if cell >= 1.5 * room), _CELLS[-1])
 
 
 def _degrees(column: Column) -> Array:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from faceplug.components import FeatureExtractor, Form, Preprocessor, Transformer, Verifier
 from faceplug.data import Array, Dataset, Sample
-from faceplug.errors import AcquisitionError, FaceplugError, note
+from faceplug.errors import AcquisitionError, FaceplugError, counted, note
 from faceplug.evaluation.features import eyes_of, transform
 from faceplug.evaluation.task import Task
 from faceplug.io.eyes import find_eyes
@@ -61,8 +61,11 @@ def preview(
     else:
         steps = [*map(registry.preprocessor, each)] or [*_all_preprocessors(registry)]
     samples = _samples(images) or _demo_faces(registry, seed)
-    if any(isinstance(step, Preprocessor) and step.eyes == "reads" for step in steps):
+    if readers := [s.name for s in steps if isinstance(s, Preprocessor) and s.eyes == "reads"]:
         samples = [replace(s, eyes=s.eyes or find_eyes(s, None)) for s in samples]
+        found = chained and any(getattr(step, "eyes", "") == "finds" for step in steps)
+        if not found and (lacking := [sample for sample in samples if sample.eyes is None]):
+            note(f"{readers[0]} has no eye positions for {counted(len(lacking), 'image')}.")
     faces = [_face(sample, shrink=not chained) for sample in samples]
     strips = [_strip("input", faces)]
     for step in steps:
@@ -121,7 +124,7 @@ def _samples(images: Iterable[Picture]) -> list[Sample]:
     samples = []
     for number, image in enumerate(given, start=1):
         if isinstance(image, str | os.PathLike):
-            image = Sample(str(image), Path(image).name, Path(image))
+            image = Sample(str(image), Path(image).stem, Path(image))
         elif not isinstance(image, Sample):
             image = Sample(f"image {number}", "", np.asarray(image))
         samples.append(image)

@@ -1,5 +1,6 @@
 """A table in a terminal. A figure is never cut or folded, however narrow the window."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -37,15 +38,14 @@ class Screen:
 
     def _grids(self, width: int) -> Iterator[Grid]:
         table = self.table
+        columns = [
+            [heading, *(row[at] for row in table.rows)] for at, heading in enumerate(table.headings)
+        ]
+        labels = [[Text(printable(str(c))) for c in own] for own in columns[: table.labels]]
         for stack_headings, stack_asides in (False, False), (True, False), (True, True):
-            columns = [
-                [
-                    _heading(heading, stack_headings and at >= table.labels),
-                    *_cells([row[at] for row in table.rows], stack_asides, at >= table.labels),
-                ]
-                for at, heading in enumerate(table.headings)
+            figures = [
+                _figures(own, stack_headings, stack_asides) for own in columns[table.labels :]
             ]
-            labels, figures = columns[: table.labels], columns[table.labels :]
             room = width + _GAP - sum(min(_width(own), _LABEL) + _GAP for own in labels)
             if sum(_width(own) + _GAP for own in figures) <= room:
                 break
@@ -63,27 +63,35 @@ def _grid(labels: Sequence[list[Text]], figures: Sequence[list[Text]], width: in
         widest = max(range(len(labels)), key=widths.__getitem__)
         widths[widest] = max(1, widths[widest] - 1)
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for at, (column, own) in enumerate(zip((*labels, *figures), widths, strict=True)):
-        label = at < len(labels)
-        grid.add_column(column[0], justify="left" if label else "right", overflow="fold", width=own)
+    for column, own in zip((*labels, *figures), widths, strict=True):
+        grid.add_column(column[0], overflow="fold", width=own)
     for row in list(zip(*labels, *figures, strict=True))[1:]:
         grid.add_row(*row)
     return grid
 
 
-def _heading(text: str, stacked: bool) -> Text:
-    return Text(printable(text).replace(" ", "\n", 2 * stacked))
+def _figures(column: Sequence[str | Cell], stack_heading: bool, stack_asides: bool) -> list[Text]:
+    """A heading and its figures, flush right, with the asides beside or below them."""
+    heading, *cells = (cell if isinstance(cell, Cell) else Cell(cell) for cell in column)
+    title = printable(heading.text)
+    titles = re.split(r" |(?<=[:,])(?=\w+=)", title) if stack_heading else [title]
+    texts = [printable(cell.text) for cell in cells]
+    asides = [cell.aside and f"({printable(cell.aside)})" for cell in cells]
+    beside = 0 if stack_asides or not any(asides) else 1 + max(map(cell_len, asides))
+    edge = max(
+        [cell_len(line) - beside for line in titles]
+        + [cell_len(text) for text in (*texts, *asides * stack_asides)]
+    )
 
+    def flush(text: str) -> str:
+        return " " * (edge - cell_len(text)) + text
 
-def _cells(cells: Sequence[str | Cell], stacked: bool, figures: bool) -> Iterator[Text]:
-    """Figures line up, whatever the lengths of their asides."""
-    asides = [f"({printable(c.aside)})" if isinstance(c, Cell) and c.aside else "" for c in cells]
-    room = max(map(len, asides), default=0) * (figures and not stacked)
-    for cell, aside in zip(cells, asides, strict=True):
-        text = Text(printable(cell.text if isinstance(cell, Cell) else cell))
-        if aside:
-            text.append(("\n" if stacked else " ") + aside.rjust(room), "dim")
-        yield text
+    return [Text("\n".join(map(flush, titles)))] + [
+        Text.assemble(
+            flush(text), (aside and (f" {aside}" if beside else f"\n{flush(aside)}"), "dim")
+        )
+        for text, aside in zip(texts, asides, strict=True)
+    ]
 
 
 def _width(column: Sequence[Text]) -> int:

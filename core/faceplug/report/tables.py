@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 TableFormat = Literal["text", "markdown", "csv", "latex"]
 
+_ROOMY_COLUMNS = 5  # more need a smaller type to fit a page
 _NUMBER = re.compile(r"[-+]?[\d,]*\.?\d+(e[-+]?\d+)?%?")
 _LATEX = {char: rf"\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -56,6 +57,9 @@ class Table:
         """A string, or for the terminal something that Rich prints."""
         return self.__rich__() if form == "text" else str(getattr(self, form)())
 
+    def has_asides(self, column: int) -> bool:
+        return any(isinstance(cell := row[column], Cell) and cell.aside for row in self.rows)
+
     def markdown(self) -> str:
         rule = ["---" if at < self.labels else "---:" for at in range(len(self.headings))]
         head, *body = ([_markdown(cell) for cell in row] for row in (self.headings, *self.rows))
@@ -69,7 +73,7 @@ class Table:
             cells = [c if isinstance(c := row[at], Cell) else Cell(c) for row in self.rows]
             texts = (cell.text if at < self.labels else _ungrouped(cell.text) for cell in cells)
             columns.append([heading, *texts])
-            if any(cell.aside for cell in cells):
+            if self.has_asides(at):
                 columns.append([f"{heading} {self.aside}", *(cell.aside for cell in cells)])
         text = io.StringIO()
         rows = zip(*(map(_spreadsheet, column) for column in columns), strict=True)
@@ -81,7 +85,8 @@ class Table:
         head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (self.headings, *self.rows))
         caption = _latex(". ".join(filter(None, (self.title, self.caption))))
         alignment = "l" * self.labels + "r" * (len(self.headings) - self.labels)
-        lines = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
+        lines = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", r"\smallskip"]
+        lines += [r"\small\setlength{\tabcolsep}{4pt}"] * (len(self.headings) > _ROOMY_COLUMNS)
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body]
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
 
