@@ -161,4 +161,5 @@ def _fold(chain: Array, reach: int, cost: int, line: int, inside: Array) -> Arra
                 own[i] = max(level[i], narrow(max(above[i], below[i]) - cost)) & inside[i]
         for i in range(size):
             onward[i] += own[i]
-    return chain[links // 2]
+    middle: Array = chain[links // 2]
+    return middle
