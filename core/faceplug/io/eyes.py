@@ -51,6 +51,8 @@ def read_eyes(path: str | Path) -> Eyes | None:
             return eyes
     except UnicodeDecodeError:
         cause = "it is not UTF-8 text. Save it as such."
+    except json.JSONDecodeError as error:
+        cause = f"it is not valid JSON. {error}"
     except (OSError, ValueError, OverflowError, RecursionError) as error:
         cause = getattr(error, "strerror", None) or str(error)
     raise FaceplugError(f"Cannot use the eye positions in {path}: {cause}")

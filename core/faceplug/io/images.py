@@ -11,7 +11,9 @@ import numpy as np
 
 from faceplug.data import Array, Sample
 from faceplug.errors import FaceplugError
-from faceplug.lazy import Image
+from faceplug.lazy import Image, lazy_import
+
+PIL = lazy_import("PIL")
 
 MAX_PIXELS = 80_000_000
 
@@ -63,7 +65,7 @@ def _opened(path: Path) -> Iterator[Any]:
                 raise Image.DecompressionBombError
             yield image
         return
-    except Image.UnidentifiedImageError:
+    except PIL.UnidentifiedImageError:
         cause = "it is empty, damaged or not in a known image format."
     except Image.DecompressionBombError:
         cause = f"it has more than {MAX_PIXELS:,} pixels. Scale it down."
@@ -73,7 +75,7 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def _open(file: Any) -> Any:
-    with suppress(Image.UnidentifiedImageError):
+    with suppress(PIL.UnidentifiedImageError):
         Image.preinit()
         return Image.open(file, formats=_FORMATS[:5])
     file.seek(4)

@@ -21,6 +21,7 @@ _COMPARABLE = 0.5  # of the largest face's size
 _CANDIDATES = 12  # in each round
 _SURELY_UPRIGHT = 0.92  # YuNet sees an upside-down face too, but scores it below this
 _CLOSE_UP = EyeCrop(width=224, height=224, eye_distance=0.4, eye_level=0.38)
+_PORTRAIT = EyeCrop(width=320, height=320, eye_distance=0.36, eye_level=0.38)  # slower, more exact
 
 
 class _Face(NamedTuple):
@@ -73,7 +74,7 @@ class DetectFace(Preprocessor):
         return np.array(crops), np.tile(frame.targets, (len(images), 1, 1))
 
     def _search(self, net: YuNet, image: Array) -> Array:
-        """The eyes of the one face that stands out."""
+        """The eyes of the one face that stands out. A face counts if its close-up convinces."""
         faces: list[_Face] = []
         for scale, candidates in _rounds(net, image):
             for _, size, eyes in candidates:
@@ -81,7 +82,7 @@ class DetectFace(Preprocessor):
                     break
                 if any(_same(face.eyes, eyes) for face in faces):
                     continue
-                score, eyes = _look(net, image, eyes)
+                score, eyes = _look(net, image, eyes, _CLOSE_UP)
                 if score >= self.confidence and not any(_same(face.eyes, eyes) for face in faces):
                     faces.append(_Face(score, size, eyes))
             if any(face.size * scale >= _CLEAR for face in faces):
@@ -116,19 +117,21 @@ def _rounds(net: YuNet, image: Array) -> Iterator[tuple[float, list[_Face]]]:
             return
 
 
-def _look(net: YuNet, image: Array, eyes: Array, mirror: bool = False) -> tuple[float, Array]:
+def _look(
+    net: YuNet, image: Array, eyes: Array, frame: EyeCrop, mirror: bool = False
+) -> tuple[float, Array]:
     """The score and the eyes of a face, from a close-up that is upright and exposed for it.
 
     YuNet's landmarks drift with a face's size and tilt. Here those are always the same.
     """
-    view = _close_up(image, eyes)
+    view = _lift(frame.align(image, eyes, black_border=True))
     scores, _, seen = net.detect(cv2.flip(view, 1) if mirror else view, merge=False)
     if mirror:
-        seen = seen[:, ::-1] * [-1, 1] + [_CLOSE_UP.width - 1, 0]
-    if not (own := _same(_CLOSE_UP.targets, seen)).any():
+        seen = seen[:, ::-1] * [-1, 1] + [frame.width - 1, 0]
+    if not (own := _same(frame.targets, seen)).any():
         return 0, eyes
     best = scores[own].max()
-    origin, step = _CLOSE_UP.placement(eyes)
+    origin, step = frame.placement(eyes)
     points = origin + step * (seen[own & (scores > best - 0.2)].mean(axis=0) @ [1, 1j])
     better = np.column_stack([points.real, points.imag])
     return (best, better) if _usable(better, image) else (0, eyes)
@@ -136,24 +139,21 @@ def _look(net: YuNet, image: Array, eyes: Array, mirror: bool = False) -> tuple[
 
 def _is_turned(net: YuNet, image: Array, face: _Face) -> bool:
     """Whether the close-up is a convincing face, and a better one, when it is turned."""
-    view = _close_up(image, face.eyes)
+    view = _lift(_CLOSE_UP.align(image, face.eyes, black_border=True))
     scores = (net.detect(np.rot90(view, turns).copy(), merge=True)[0] for turns in (1, 2, 3))
     return any((found > max(face.score, 0.9)).any() for found in scores)
 
 
 def _refine(net: YuNet, image: Array, eyes: Array) -> Array:
     """The mean of a close-up and its mirror image, whose errors partly cancel."""
-    return (_look(net, image, eyes)[1] + _look(net, image, eyes, mirror=True)[1]) / 2
-
-
-def _close_up(image: Array, eyes: Array) -> Array:
-    return _lift(_CLOSE_UP.align(image, eyes, black_border=True))
+    plain, mirrored = (_look(net, image, eyes, _PORTRAIT, mirror)[1] for mirror in (False, True))
+    return np.asarray((plain + mirrored) / 2)
 
 
 def _lift(image: Array) -> Array:
     """8 bits at full range, with the shadows raised: YuNet misses a face that is half black."""
     roots = np.cbrt(image - min(image.min(), 0))
-    return cv2.normalize(roots, roots, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    return np.asarray(cv2.normalize(roots, roots, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U))
 
 
 def _same(eyes: Array, others: Array) -> Array:

@@ -38,7 +38,7 @@ class EyeCrop(Preprocessor):
         return resize(images, self.width, self.height)
 
     def transform_faces(self, images: Array, eyes: Array) -> tuple[Array, Array]:
-        known = ~np.isnan(eyes).all(axis=(1, 2))
+        known = np.asarray(~np.isnan(eyes).all(axis=(1, 2)))
         crops = np.empty((len(images), self.height, self.width), np.float32)
         if not known.all():
             crops[~known] = self.transform(images[~known])
