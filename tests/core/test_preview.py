@@ -84,6 +84,11 @@ def test_each_step_gets_the_output_of_the_one_before(image):
     np.testing.assert_array_equal(vector, third.ravel())
 
 
+def test_an_experiment_file_serves_as_a_recipe(image, tmp_path):
+    (file := tmp_path / "a.toml").write_text('preprocessors = ["gamma"]\nverifier = "cosine"')
+    assert "→ gamma" in words(preview([image], str(file)))
+
+
 def test_side_by_side_each_gets_the_input(image):
     _, _, root = cells(preview([image], each=["gamma:gamma=2", "gamma:gamma=0.5"]))
     np.testing.assert_allclose(root, 255 * (image / 255) ** 0.5, atol=1e-3)

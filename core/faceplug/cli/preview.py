@@ -17,7 +17,13 @@ def command(
         list[Path] | None, o.argument("[IMAGE]...", "Without any, a demo face in several lights.")
     ] = None,
     recipe: Annotated[
-        str | None, o.option("--recipe", metavar="NAME", help="Show its steps.", panel="Pipeline")
+        str | None,
+        o.option(
+            "--recipe",
+            metavar="NAME",
+            help="A recipe, experiment file or saved run.",
+            panel="Pipeline",
+        ),
     ] = None,
     preprocessors: o.Preprocessors = None,
     extractors: o.Extractors = None,

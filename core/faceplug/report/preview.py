@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from faceplug.components import FeatureExtractor, Form, Preprocessor, Transformer, Verifier
 from faceplug.data import Array, Dataset, Sample
 from faceplug.errors import AcquisitionError, FaceplugError, counted, note
+from faceplug.evaluation.experiment import recipe_or_file
 from faceplug.evaluation.features import eyes_of, transform
 from faceplug.evaluation.task import Task
 from faceplug.io.eyes import find_eyes
@@ -57,7 +58,9 @@ def preview(
     if chained and each:
         raise FaceplugError("Preview either a pipeline, or preprocessors side by side with --each.")
     if chained:
-        steps = _chain(registry, recipe, preprocessors, extractors, settings)
+        steps = _chain(
+            registry, recipe_or_file(recipe, registry), preprocessors, extractors, settings
+        )
     else:
         steps = [*map(registry.preprocessor, each)] or [*_all_preprocessors(registry)]
     samples = _samples(images) or _demo_faces(registry, seed)
