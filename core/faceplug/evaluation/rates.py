@@ -86,8 +86,8 @@ class Rates:
         """The cheapest of the candidates that lie just under some scores."""
         scores = lowest_accepted.clip(-_LARGEST, _LARGEST)
         costs = cost(self.fmr(scores), self.fnmr(scores))
-        scores = np.unique(scores[costs <= costs.min() + 1e-12])
-        if len(scores) > 1:
+        scores = scores[costs <= costs.min() + 1e-12]
+        if scores.min() < scores.max():
             # Bob walks upward, adding to its rates one trial at a time, and the rounding of those
             # sums settles most ties. Of what still ties it keeps the last before a side runs out.
             passed = [np.searchsorted(side, scores) for side in (self.impostor, self.genuine)]

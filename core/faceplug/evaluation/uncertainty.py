@@ -34,8 +34,10 @@ class People:
         claimed, real = scores.claimed.codes(numbers), scores.real.codes(numbers)
         present = np.zeros(len(numbers), bool)
         present[claimed] = present[real] = True
-        number = (present.cumsum() - 1).astype(np.int32)
-        return cls(number[claimed], number[real], int(present.sum()))
+        if not present.all():  # labels outlast their trials, as in one condition's share of them
+            number = (present.cumsum() - 1).astype(np.int32)
+            claimed, real = number[claimed], number[real]
+        return cls(claimed, real, int(present.sum()))
 
     def take(self, trials: Array) -> "People":
         return People(self.claimed[trials], self.real[trials], self.count)

@@ -19,6 +19,8 @@ LAST_WORD = "\x1f"
 """As a separator, none: the one cell of a line is its last word."""
 NO_NUMBER = ("", "na", "n/a", "#n/a", "none", "null")
 
+_OPEN_QUOTE = 'a quote is not closed. Write text such as 5" in quotes, as "5""".'
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -36,19 +38,25 @@ class Layout:
 class Block:
     """Some rows of a file, cut into cells."""
 
-    def __init__(self, path: Path, layout: Layout, text: str, line: int) -> None:
-        self.path, self.layout, self.first_line = path, layout, line
-        if layout.comment and "#" in text:
-            text = re.sub(f"(?m){layout.comment}", "", text)
-        self.data = encode(path, text, line)
+    def __init__(self, path: Path, layout: Layout, data: bytes, line: int) -> None:
+        self.path, self.layout, self.first_line, self.data = path, layout, line, data
+        if not data.isascii():
+            decode(path, data, line)
+        if layout.comment and b"#" in data:
+            self.data = re.sub(f"(?m){layout.comment}".encode(), b"", data)
         if layout.separator in (BLANKS, LAST_WORD):
             self.data = _single_spaced(self.data)
         self.width = max(place for place, name in enumerate(layout.names, start=1) if name)
+        mark = layout.separator.encode()
+        opened = b'"' in self.data and (b'\n"' in b"\n" + self.data or mark + b'"' in self.data)
+        self.quote = '"' if opened and layout.separator != LAST_WORD else None
         frame = self._split()
         spans = np.ones(len(frame), np.int32)
-        if b'"' in self.data:
+        if self.quote:
             breaks = polars.sum_horizontal(polars.all().str.count_matches("\n", literal=True))
             spans += frame.select(breaks).to_series().to_numpy()
+            if (spans > 1).any():  # or is it a stray quote, which has swallowed some rows?
+                self._widths()
         self.lines = line + spans.cumsum(dtype=np.int32) - spans
         self.next_line = line + int(spans.sum())
         if any(cells.null_count() < len(frame) for cells in frame.get_columns()[self.width :]):
@@ -68,10 +76,11 @@ class Block:
             cells = cells.str.strip_chars().str.split(" ").list.last()
         if (values := cells.cast(polars.Float64, strict=False)).has_nulls():
             if cells.has_nulls():
-                lines, mark = self.data.split(b"\n"), self.layout.separator.encode()
-                marks = [lines[at].rstrip(b" ").count(mark) for at in self.lines - self.first_line]
-                short = np.array(marks) < self.layout.names.index(name)
-                self._refuse(short & cells.is_null().to_numpy(), self._wrong_width("fewer"))
+                short = cells.is_null().to_numpy()
+                if self.layout.separator != BLANKS:  # an empty cell is not a missing one
+                    widths, place = self._widths(), self.layout.names.index(name)
+                    short = short & [widths.get(line, 0) <= place for line in self.lines.tolist()]
+                self._refuse(short, self._wrong_width("fewer"))
             cells = cells.fill_null("")
             plain = cells.str.strip_chars().str.strip_chars('"').str.replace("\N{MINUS SIGN}", "-")
             if self.layout.separator == ";" and not plain.str.contains(".", literal=True).any():
@@ -84,35 +93,27 @@ class Block:
 
     def _split(self) -> "polars.DataFrame":
         """The cells, and a spare column, in which a row with too many shows."""
-        mark, data = self.layout.separator.encode(), self.data
-        header = mark.join(b"%d" % place for place in range(len(self.layout.names) + 1))
-        data = header + b"\n" + data
-        quoted = b'"' in data and (b'\n"' in data or mark + b'"' in data)
+        mark = self.layout.separator
+        data = mark.join(map(str, range(len(self.layout.names) + 1))).encode() + b"\n" + self.data
         try:
-            return polars.read_csv(
-                data,
-                separator=self.layout.separator,
-                quote_char='"' if quoted and self.layout.separator != LAST_WORD else None,
-                infer_schema=False,
-            )
-        except polars.exceptions.PolarsError:
-            raise self._diagnose() from None
+            return polars.read_csv(data, separator=mark, quote_char=self.quote, infer_schema=False)
+        except polars.exceptions.PolarsError:  # which does not name the line
+            for line, width in self._widths().items():
+                if width > len(self.layout.names) + 1:
+                    raise line_error(self.path, line, self._wrong_width("more")) from None
+            odd = np.argmax([text.count(b'"') % 2 for text in self.data.split(b"\n")])
+            raise line_error(self.path, self.first_line + int(odd), _OPEN_QUOTE) from None
 
-    def _diagnose(self) -> FaceplugError:
-        """Polars does not say which line it could not split."""
-        text, line = io.StringIO(self.data.decode(), ""), self.first_line
-        rows = csv.reader(text, delimiter=self.layout.separator, strict=True)
+    def _widths(self) -> dict[int, int]:
+        """How many cells the row on each line has. Polars pads rows, and forgives bad quotes."""
+        text, widths, line = io.StringIO(self.data.decode(), ""), {}, self.first_line
+        rows = csv.reader(text, delimiter=self.layout.separator, quotechar=self.quote, strict=True)
         try:
             for row in rows:
-                if len(row) > len(self.layout.names) + 1:
-                    return line_error(self.path, line, self._wrong_width("more"))
-                line = self.first_line + rows.line_num
+                widths[line], line = len(row), self.first_line + rows.line_num
         except csv.Error:
-            pass
-        else:
-            odd = (text.count(b'"') % 2 for text in self.data.split(b"\n"))
-            line = self.first_line + int(np.argmax(list(odd)))
-        return line_error(self.path, line, 'a quote is not closed. Write 5" as "5""".')
+            raise line_error(self.path, line, _OPEN_QUOTE) from None
+        return widths
 
     def _wrong_width(self, than: str) -> str:
         hint = " Put quotes round text that holds the separator." * (than == "more")
@@ -141,10 +142,10 @@ def line_error(path: Path, line: int, problem: str) -> FaceplugError:
     return FaceplugError(f"{path}, line {line}: {problem}")
 
 
-def encode(path: Path, text: str, line: int) -> bytes:
+def decode(path: Path, data: bytes, line: int) -> str:
     try:
-        return text.encode()
-    except UnicodeEncodeError as error:
-        line += text.count("\n", 0, error.start)
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line += data.count(b"\n", 0, error.start)
         problem = "this is not UTF-8 text. Save it so; a spreadsheet calls that CSV UTF-8."
         raise line_error(path, line, problem) from None

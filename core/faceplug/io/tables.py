@@ -1,8 +1,8 @@
 """The one reader and writer of tables, for score files and lists."""
 
+import codecs
 import csv
 import gzip
-import io
 import re
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -15,7 +15,7 @@ import numpy as np
 
 from faceplug.data import Array
 from faceplug.errors import FaceplugError, counted, note
-from faceplug.io.blocks import BLANKS, Block, Layout, encode, line_error
+from faceplug.io.blocks import BLANKS, Block, Layout, decode, line_error
 from faceplug.io.cells import PLAIN, from_cell, keyword, to_cell
 from faceplug.io.files import staged
 from faceplug.io.scores import Column
@@ -23,10 +23,13 @@ from faceplug.lazy import polars
 
 SEPARATORS = ("\t", ";", ",", BLANKS)
 
-_BLOCK = 1 << 22  # characters parsed at a time: the text of a large file is never held whole
+_BLOCK = 1 << 22  # bytes parsed at a time: the text of a large file is never held whole
 _HEAD = 1 << 16
 _TITLE_LINES = 20
 _CONDITION = "condition:"  # in front of a condition whose name would mean another column
+
+_Coded = tuple["polars.Series", Array]
+"""The different texts of a column in order of appearance, and each cell's place among them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,14 +96,11 @@ def find_header(
 def read_table(path: Path, layout_of: Callable[[list[str]], Layout]) -> Rows:
     """Read UTF-8 text, gzipped if its name says so. `layout_of` is shown the first lines."""
     try:
-        with io.TextIOWrapper(_open(path, "rb"), "utf-8-sig", "surrogateescape", "") as file:
-            start = file.read(_HEAD) + file.readline()
-            encode(path, start, 1)
-            head = re.split(r"\r\n?|\n", start[:_HEAD])
-            layout = layout_of(head)
-            body = "".join(io.StringIO(start, "").readlines()[layout.skip :])
-            blocks = _blocks(body, file, old_mac="\n" not in start)
-            return _gather(path, layout, blocks)
+        with _open(path, "rb") as file:
+            start = (file.read(_HEAD) + file.readline()).removeprefix(codecs.BOM_UTF8)
+            layout = layout_of(re.split(r"\r\n?|\n", decode(path, start, 1)[:_HEAD]))
+            body = b"".join(start.splitlines(keepends=True)[layout.skip :])
+            return _gather(path, layout, _blocks(body, file, old_mac=b"\n" not in start))
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise FaceplugError(f"Cannot read {path}: {cause}.") from None
@@ -137,30 +137,30 @@ def _open(path: Path, mode: str) -> Any:
     return gzip.open(path, mode, 4) if path.suffix.lower() == ".gz" else open(path, mode)
 
 
-def _blocks(start: str, file: IO[str], *, old_mac: bool) -> Iterator[str]:
+def _blocks(start: bytes, file: IO[bytes], *, old_mac: bool) -> Iterator[bytes]:
     """Whole rows at a time, where a row in quotes may span lines."""
-    for block in chain([start], iter(lambda: file.read(_BLOCK) + file.readline(), "")):
-        parts, quotes = [block], '"' in block and block.count('"')
+    for block in chain([start], iter(lambda: file.read(_BLOCK) + file.readline(), b"")):
+        parts, quotes = [block], b'"' in block and block.count(b'"')
         while quotes % 2 and (line := file.readline()):
             parts.append(line)
-            quotes += line.count('"')
-        block = "".join(parts)
-        if "\r" in block and (old_mac or not quotes):
-            block = block.replace("\r\n", "\n").replace("\r", "\n")
+            quotes += line.count(b'"')
+        block = b"".join(parts)
+        if b"\r" in block and (old_mac or not quotes):
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         yield block
 
 
-def _gather(path: Path, layout: Layout, blocks: Iterable[str]) -> Rows:
+def _gather(path: Path, layout: Layout, blocks: Iterable[bytes]) -> Rows:
     names = [name for name in layout.names if name]
     numbers: dict[str, list[Array]] = {name: [] for name in names if name in layout.numeric}
-    texts: dict[str, list[tuple[polars.Series, Array]]] = {n: [] for n in names if n not in numbers}
+    texts: dict[str, list[_Coded]] = {n: [] for n in names if n not in numbers}
     lines, line = [], layout.skip + 1
-    for text in blocks:
-        block = Block(path, layout, text, line)
+    for data in blocks:
+        block = Block(path, layout, data, line)
         for name, values in numbers.items():
             values.append(block.numbers(name))
-        for name, parts in texts.items():
-            parts.append(_factorise(block.cells(name).fill_null("")))
+        for name, part in zip(texts, _factorise(list(map(block.cells, texts))), strict=True):
+            texts[name].append(part)
         lines.append(block.lines)
         line = block.next_line
     return Rows(
@@ -171,16 +171,23 @@ def _gather(path: Path, layout: Layout, blocks: Iterable[str]) -> Rows:
     )
 
 
-def _factorise(cells: "polars.Series") -> tuple["polars.Series", Array]:
-    """The different texts in order of appearance, and each cell's place among them."""
-    texts = cells.unique(maintain_order=True)
-    return texts, cells.cast(polars.Enum(texts)).to_physical().to_numpy()
+def _factorise(columns: Sequence["polars.Series"]) -> list[_Coded]:
+    """All columns in one query, so that Polars works on them side by side."""
+    frame = polars.DataFrame(columns).fill_null("")
+    found = frame.select(polars.all().unique(maintain_order=True).implode())
+    texts = {column.name: column[0] for column in found}
+    places = frame.select(
+        polars.col(n).cast(polars.Enum(t)).to_physical() for n, t in texts.items()
+    )
+    return [(texts[column.name], column.to_numpy()) for column in places]
 
 
-def _column(parts: Sequence[tuple["polars.Series", Array]]) -> Column:
-    texts, places = _factorise(polars.concat([texts for texts, _ in parts]))
+def _column(parts: Sequence[_Coded]) -> Column:
+    [(texts, places)] = _factorise([polars.concat([texts for texts, _ in parts]).alias("texts")])
     own = np.split(places.astype(np.int32), np.cumsum([len(texts) for texts, _ in parts]))
     labels = texts.to_list()
     for place in (~texts.str.contains(PLAIN)).arg_true():
         labels[place] = from_cell(labels[place])
-    return Column(labels, np.concatenate([own[n][index] for n, (_, index) in enumerate(parts)]))
+    return Column(
+        labels, np.concatenate([own[n].take(index) for n, (_, index) in enumerate(parts)])
+    )
