@@ -20,6 +20,9 @@ Array = NDArray[Any]
 Eyes = tuple[float, float, float, float]
 """x and y of the person's right eye, which is on the image's left, then of the left eye."""
 
+SYNTHETIC_MARK = ".synthetic"
+"""An empty file in a folder of rendered faces, so that results on them are labelled."""
+
 _IMAGE = re.compile(
     r"\.(avif|bmp|gif|hei[cf]|jfif|jp2|jpe?g?|p[bgnp]m|png|tiff?|webp)$", re.IGNORECASE
 )
@@ -109,6 +112,11 @@ class Dataset:
             raise FaceplugError(f"The data folder {self.path} {problem}.")
         return self.path.absolute()
 
+    @property
+    def synthetic(self) -> bool:
+        """Whether the folder is marked as holding rendered faces."""
+        return self.path is not None and (self.path / SYNTHETIC_MARK).is_file()
+
     def files(self) -> list[str]:
         """The path of every file in the folder that is not hidden, in natural order."""
         return list(_walk(str(self.root), "", ()))
@@ -146,12 +154,19 @@ def is_image(name: str) -> bool:
 
 
 def note_passed_over(names: Sequence[str]) -> None:
-    """Tell the user which files of the folder are not samples."""
-    if names:
+    """Tell the user which files of the folder are neither samples nor their eye positions."""
+    if names := [name for name in names if not name.lower().endswith(".pos")]:
         endings = Counter(Path(name).suffix or Path(name).name for name in names)
         kinds = ", ".join(f"{count} {ending}" for ending, count in endings.most_common(5))
         summary = names[0] if len(names) == 1 else kinds + ", ..." * (len(endings) > 5)
         note(f"Passed over {counted(len(names), 'other file')}: {summary}")
+
+
+def checked_seed(seed: int) -> int:
+    """A seed that NumPy and Optuna both take."""
+    if not 0 <= seed < 2**32:
+        raise FaceplugError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
+    return seed
 
 
 def by_subject(samples: Iterable[Sample]) -> dict[str, list[Sample]]:

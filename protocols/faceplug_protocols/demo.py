@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from faceplug import Dataset, FaceplugError, Protocol, Sample, Split, param
+from faceplug.data import checked_seed
 from faceplug_protocols import lights
 from faceplug_protocols.studio import Shot
 
@@ -40,8 +41,7 @@ class Demo(Protocol):
 
     def samples(self, seed: int = 0) -> list[Sample]:
         """Every person under every light. An image is rendered when it is loaded."""
-        if not 0 <= seed < 2**32:
-            raise FaceplugError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
+        checked_seed(seed)
         shots = (Shot(seed, person, *light) for person in range(self.people) for light in LIGHTS)
         return [_sample(shot) for shot in shots]
 

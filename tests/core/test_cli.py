@@ -41,6 +41,12 @@ def test_eval_without_data_runs_the_demo_and_calls_it_synthetic(cli):
     assert "synthetic" in cli("eval").stdout
 
 
+def test_the_demo_stays_synthetic_as_a_folder(cli, tmp_path):
+    cli("demo", tmp_path, "--people", 3)
+    done = cli("eval", tmp_path, "-v", "cosine")
+    assert ("synthetic" in done.stdout, done.stderr) == (True, "")
+
+
 def test_eval_as_json_has_the_documented_keys(cli, folder):
     result = json.loads(cli("eval", folder, "--protocol", "folder-verify", "--json").stdout)
     assert result["pipeline"].keys() >= {"preprocessors", "extractors", "verifier"}

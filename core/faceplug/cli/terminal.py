@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.text import Text
 
 from faceplug.parallel import tracker
-from faceplug.report.tables import Table, TableFormat, printable
+from faceplug.report.tables import Table, TableFormat, joined, printable
 
 _PATIENCE = 0.5  # seconds of work before a progress bar is worth showing
 _PIPE_WIDTH = 200
@@ -23,7 +23,7 @@ _errors = Console(stderr=True, soft_wrap=True)
 def show(tables: Iterable[Table], form: TableFormat = "text") -> None:
     """Print tables, with a blank line between them."""
     console = Console() if sys.stdout.isatty() else Console(width=_PIPE_WIDTH)
-    for number, table in enumerate(tables):
+    for number, table in enumerate([joined(list(tables))] if form == "csv" else tables):
         if number:
             print()
         if isinstance(rendered := table.render(form), str):

@@ -125,8 +125,7 @@ def _extract_chunk(
             if isinstance(outcome, AcquisitionError):
                 failures[chain][at[0]] = str(outcome) or "no reason given"
             elif isinstance(outcome, FaceplugError):
-                errors[chain] = FaceplugError(f"{outcome} (at {chunk[at[0]].origin})")
-                errors[chain].__cause__ = outcome
+                errors[chain] = outcome
             else:
                 number = len(parts[chain]) // 2
                 parts[chain] |= {f"{number}": outcome, f"at{number}": at}

@@ -49,7 +49,9 @@ class Grid:
                 continue
             swept.update(pipeline.labels(), (step.name for step in pipeline.steps))
             for variant in self._variants(pipeline):
-                found[name_of(variant, registry)] = variant
+                name = name_of(variant, registry)
+                while found.setdefault(name, variant) != variant:  # two plugins' namesakes
+                    name += "'"
                 if len(found) > MAX_PIPELINES:
                     raise FaceplugError(f"The grid has more than {MAX_PIPELINES:,} pipelines.")
         for target in self.sweep if swept else ():

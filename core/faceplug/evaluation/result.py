@@ -56,7 +56,7 @@ class Result:
             protocol=str(task),
             pipeline=pipeline.describe(),
             scores=scores,
-            synthetic=task.protocol.synthetic,
+            synthetic=task.synthetic,
             two_way=[split.name for split in task.splits if split.two_way],
             experiment=Experiment.of(task, pipeline, registry),
             task=task,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from faceplug.components import Protocol
-from faceplug.data import Dataset, Sample, Split
+from faceplug.data import Dataset, Sample, Split, checked_seed
 from faceplug.errors import FaceplugError, blame
 from faceplug.evaluation.cache import digest
 from faceplug.evaluation.trials import MAX_TRIALS, Trials
@@ -27,8 +27,7 @@ class Task:
     @cached_property
     def layouts(self) -> list[Trials]:
         """The protocol's splits, checked before any image is read."""
-        if not 0 <= self.seed < 2**32:
-            raise FaceplugError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed}.")
+        checked_seed(self.seed)
         layouts, count = [], 0
         with blame(self.protocol.name):
             splits = self.protocol.splits(self.data, self.seed)
@@ -52,6 +51,10 @@ class Task:
     @property
     def has_dev(self) -> bool:
         return any(split.name == "dev" for split in self.splits)
+
+    @property
+    def synthetic(self) -> bool:
+        return self.protocol.synthetic or self.data.synthetic
 
     def __str__(self) -> str:
         return format_spec(self.protocol) + " (people halved)" * self.holdout

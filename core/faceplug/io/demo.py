@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from faceplug.data import SYNTHETIC_MARK
 from faceplug.io.files import new_folder
 from faceplug.io.images import load
 from faceplug.lazy import Image
@@ -23,6 +24,7 @@ def write_demo(
     demo = (registry or Registry()).get("protocol", "demo")
     samples = (demo() if people is None else demo(people=people)).samples(seed)
     with new_folder(Path(folder)) as draft:
+        (draft / SYNTHETIC_MARK).touch()
         for sample in track(samples, "Images", len(samples)):
             path = draft / sample.id
             path.parent.mkdir(exist_ok=True)

@@ -14,6 +14,8 @@ from faceplug.errors import FaceplugError
 def staged(path: Path) -> Iterator[Path]:
     """A hidden name to write a file or folder at. It becomes `path` when the block ends well."""
     path = path.resolve()
+    if path.is_dir() and any(path.iterdir()):
+        raise FaceplugError(f"{path} is a folder that is in use. Name something else.")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(6)}-{path.name}")
     try:

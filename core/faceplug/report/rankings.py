@@ -7,6 +7,7 @@ from faceplug.errors import FaceplugError
 from faceplug.evaluation.comparison import SIGNIFICANCE, Comparison, Row, Standing
 from faceplug.evaluation.reproduction import Reproduction
 from faceplug.evaluation.result import Result
+from faceplug.report.runs import SYNTHETIC
 from faceplug.report.summaries import HEADINGS, figure
 from faceplug.report.tables import Cell, Table
 from faceplug.spec import format_spec
@@ -29,7 +30,7 @@ def ranking(comparison: Comparison) -> Table:
         headings += [f"{name} {column}" if len(tasks) > 1 else column for column in columns]
         for line, own in zip(cells, found, strict=True):
             line += [own.get(column, "" if own else "failed") for column in columns]
-    title = ", ".join(f"{t}{' (synthetic faces)' * t.protocol.synthetic}" for t in tasks)
+    title = ", ".join(f"{t}{f' ({SYNTHETIC})' * t.synthetic}" for t in tasks)
     basis = {"dev" if task.has_dev else "all splits" for task in tasks}
     caption = (
         f"Rates in %. Ranked on {' or '.join(sorted(basis, reverse=True))}"
@@ -56,9 +57,9 @@ def beside_the_paper(reproduction: Reproduction) -> Table:
     aside = "published" if table.published else "interval"
     meaning = "the published figure" if table.published else "its 95% interval"
     caption = f"{_METRICS.get(table.metric, table.metric)} in %, with {meaning} in brackets."
-    return Table(
-        table.title, ["", *table.columns], rows, f"{caption} {table.remark}".strip(), 1, aside
-    )
+    synthetic = any(r.synthetic for r in reproduction.results.values() if isinstance(r, Result))
+    title = table.title + f" ({SYNTHETIC})" * synthetic
+    return Table(title, ["", *table.columns], rows, f"{caption} {table.remark}".strip(), 1, aside)
 
 
 def _beside(cell: dict[str, Any]) -> str | Cell:
