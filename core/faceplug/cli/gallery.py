@@ -11,7 +11,7 @@ from faceplug.data import Dataset
 from faceplug.errors import FaceplugError, counted, note
 from faceplug.evaluation.runner import Runner
 from faceplug.gallery import Decision, Gallery, Identification, Summary
-from faceplug.report.tables import Table, printable
+from faceplug.report.tables import Table, printable, without_empty_columns
 
 command = typer.Typer(
     no_args_is_help=True, help="Enroll people in a file, then verify claims and identify faces."
@@ -216,10 +216,15 @@ def _report(summary: Summary, as_json: bool) -> None:
 
 def _table(summary: Summary) -> Table:
     rejects = {count: f"{share:.1%}" for count, share in summary.false_rejects.items()}
-    return Table(
-        f"{summary.pipeline} at a false accept rate of {100 * summary.far:g}%",
-        ["Images enrolled", "Threshold", "False reject rate"],
-        [[str(n), f"{value:.4g}", rejects.get(n, "")] for n, value in summary.thresholds.items()],
-        f"From trials among {summary.background} background people, in all their kinds of image.",
-        labels=0,
+    other = {count: f"{value:.4g}" for count, value in summary.other_light_thresholds.items()}
+    other = other if summary.other_light_thresholds != summary.thresholds else {}
+    headings, rows = without_empty_columns(
+        ["Images enrolled", "Threshold", "In other light", "False reject rate"],
+        (
+            [str(count), f"{value:.4g}", other.get(count, ""), rejects.get(count, "")]
+            for count, value in summary.thresholds.items()
+        ),
     )
+    title = f"{summary.pipeline} at a false accept rate of {100 * summary.far:g}%"
+    caption = f"From trials among {summary.background} background people."
+    return Table(title, headings, rows, caption, labels=0)

@@ -10,6 +10,7 @@ import numpy as np
 from faceplug.data import Sample
 from faceplug.errors import AcquisitionError
 from faceplug.evaluation.evaluate import name_of
+from faceplug.gallery.light import blend, change_of_light
 from faceplug.gallery.records import Person
 from faceplug.gallery.system import System
 from faceplug.registry import Registry
@@ -62,18 +63,22 @@ class Summary:
     background: int
     """The number of people in the trials that set the thresholds."""
     thresholds: Mapping[int, float]
-    """By number of enrollment images, for the numbers that were tried."""
+    """In the light of the enrollment, by number of images, for the numbers that were tried."""
+    other_light_thresholds: Mapping[int, float]
+    """Likewise, in quite another light. They are the same if the background had just one."""
     false_rejects: Mapping[int, float]
     """Likewise, the share of true claims to expect rejected, in images like the background's."""
 
     @classmethod
     def of(cls, system: System, registry: Registry) -> Self:
         calibration, far = system.calibration, system.far
+        tables = {count: calibration.threshold(far, count) for count in calibration.counts.tolist()}
         return cls(
             pipeline=name_of(system.pipeline, registry),
             far=far,
             background=calibration.people,
-            thresholds={n: calibration.threshold(far, n) for n in calibration.counts.tolist()},
+            thresholds={count: float(table[0]) for count, table in tables.items()},
+            other_light_thresholds={count: float(table[-1]) for count, table in tables.items()},
             false_rejects=calibration.false_rejects(far),
         )
 
@@ -90,10 +95,13 @@ def decide(system: System, people: Sequence[Person], sample: Sample, top: int) -
     [scores] = system.matcher.score([person.model for person in people], probe)
     scores, reason = scores[:, 0], intake.fault(sample)
     rate = system.far / len(people)  # their rates add up to no more than that of the gallery
-    by_count = {n: system.calibration.threshold(rate, n) for n in {p.images for p in people}}
-    thresholds = np.array([by_count[person.images] for person in people])
+    shading = [person.shading for person in people]
+    counts, sizes = np.unique([len(own) for own in shading], return_inverse=True)
+    tables = np.array([system.calibration.threshold(rate, count) for count in counts])
+    weights = blend(change_of_light(shading, intake.shading([sample]))[:, 0])
+    thresholds = np.vecdot(weights, tables[sizes])
     accepted = (scores >= thresholds) & (reason is None)
-    # With other numbers of images, the best score may be rejected and a lower one accepted.
+    # Thresholds differ, so the best score may be rejected and a lower one accepted.
     candidates = [
         Decision(
             people[at].model.subject,

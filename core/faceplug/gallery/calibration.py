@@ -1,6 +1,5 @@
 """From trials among a few people to thresholds that hold for other people."""
 
-import itertools
 import math
 from dataclasses import dataclass
 from typing import Self
@@ -8,62 +7,73 @@ from typing import Self
 import numpy as np
 
 from faceplug.data import Array
-from faceplug.evaluation.rates import Rates
+from faceplug.gallery.light import CHANGES, blend
 from faceplug.gallery.trials import Trials
 
 RATES = 10 ** (-np.arange(2, 121) / 10)
 """The false accept rates at which thresholds are kept, from 63% down."""
 
-_MARGIN = 50  # the rate aimed at is a fifth of the one asked with 13 people, and half with 50
+# A threshold aims at its rate divided by 1 + caution / people. There is a caution for each of
+# CHANGES: look-alikes, who make the rate vary from group to group, show most in the same light.
+_CAUTION = (50, 20, 10)
+_VARIED = 0.2  # the share of true claims in other light, from which thresholds follow the light
+_SMOOTHING = 3.0  # gives a change of light that has hardly any trials its neighbour's threshold
 _TAIL = 30  # the tail is fitted to this many times the lowest rate that can be counted
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """The threshold for any false accept rate and size of enrollment. It names nobody."""
+    """The threshold for any rate, size of enrollment and change of light. It names nobody."""
 
     people: int
     """How many took part in the trials."""
     counts: Array
     """The numbers of enrollment images that were tried, in rising order."""
     thresholds: Array
-    """(counts, RATES)."""
+    """(counts, CHANGES, RATES)."""
     rejects: Array
-    """The false reject rate at each of `thresholds`, or NaN if there was no image to spare."""
+    """(counts, RATES): the false reject rate, or NaN if there was no image to spare."""
 
     @classmethod
     def of(cls, trials: Trials) -> Self:
-        """Each threshold is the strictest that any kind of model and probe calls for."""
-        models, probes = trials.models, trials.probes
+        models, probes, scores = trials.models, trials.probes, trials.scores
         people, counts = len(np.unique(models.person)), np.unique(trials.counts)
-        same = models.person[:, None] == probes.person
+        same, plain = models.person[:, None] == probes.person, np.outer(models.plain, probes.plain)
+        drawn = np.outer(~models.plain, ~probes.plain)
+        true = same & ~probes.plain & ~np.isnan(scores)
+        # Unless people differ from themselves in shading, it tells of their looks, not of light.
+        own = trials.change[true & (trials.counts == 1)[:, None]]
+        change = trials.change * (np.sum(own > CHANGES[1]) >= _VARIED * max(own.size, 1))
         thresholds, rejects = [], []
         for count in counts:
             sized = (trials.counts == count)[:, None]
-            kinds = itertools.product((models.plain, ~models.plain), (probes.plain, ~probes.plain))
-            masks = (sized & np.outer(*kind) & ~same for kind in kinds)
-            safe = [_safe_thresholds(trials.scores[mask], people) for mask in masks]
-            thresholds.append(np.max(safe, axis=0))
-            true = sized & ~probes.plain & same & ~np.isnan(trials.scores)
-            genuine = Rates(np.sort(trials.scores[true]), np.empty(0))
-            rejects.append(genuine.fnmr(thresholds[-1]) if true.any() else RATES * np.nan)
+            false = sized & ~same
+            table = _by_light(scores[false], change[false], drawn[false], people)
+            best_case = _safe_thresholds(scores[false & plain], people, _CAUTION[0])
+            table[0] = np.maximum(table[0], best_case)  # for an impostor: plain against plain
+            # A threshold goes on falling only as far as there were trials to bear it out.
+            table = blend(np.minimum(CHANGES, np.quantile(change[false], 0.95))) @ table
+            table += 1e-6 * np.abs(table) + 1e-12  # tied scores must fall short of it
+            failed = scores[sized & true, None] < blend(change[sized & true]) @ table
+            thresholds.append(table)
+            rejects.append(failed.mean(axis=0) if len(failed) else RATES * np.nan)
         return cls(people, counts, np.array(thresholds), np.array(rejects))
 
     def supports(self, rate: float) -> bool:
         """Whether the trials held enough pairs of people for a rate to be more than a forecast."""
         return self.people >= people_for(rate)
 
-    def threshold(self, rate: float, images: int) -> float:
-        """The score that impostors reach at no more than `rate`, on a model of so many images."""
+    def threshold(self, rate: float, images: int) -> Array:
+        """The score that impostors reach at `rate` on so many images, for each of CHANGES."""
         tried, most = _at(rate, self.thresholds), self.counts[-1]
         if images <= most:
-            return float(np.interp(math.log(images), np.log(self.counts), tried))
+            return _between(math.log(images), np.log(self.counts), tried.T)
         # The best of several models accepts at most their rates together. A model that pools its
         # images can grow in another way, so the trend so far is carried on as well.
-        shared = _at(rate * most / images, self.thresholds)[-1]
+        shared = _at(rate * most / images, self.thresholds[-1])
         start = max(len(self.counts) - 3, 0)
         slope = (tried[-1] - tried[start]) / math.log(most / self.counts[start])
-        return float(max(shared, tried[-1] + slope * math.log(images / most)))
+        return np.asarray(np.maximum(shared, tried[-1] + slope * math.log(images / most)))
 
     def false_rejects(self, rate: float) -> dict[int, float]:
         """The false reject rate at `rate`, by number of enrollment images."""
@@ -77,19 +87,37 @@ def people_for(rate: float) -> int:
 
 
 def _at(rate: float, table: Array) -> Array:
-    return np.array([np.interp(-math.log(rate), -np.log(RATES), row) for row in table])
+    return _between(-math.log(rate), -np.log(RATES), table)
 
 
-def _safe_thresholds(scores: Array, people: int) -> Array:
+def _between(place: float, places: Array, table: Array) -> Array:
+    """Interpolate along a table's last axis."""
+    return np.apply_along_axis(lambda row: np.interp(place, places, row), -1, table)
+
+
+def _by_light(scores: Array, change: Array, drawn: Array, people: int) -> Array:
+    """(CHANGES, RATES). The scores' level and spread follow the light, and share one tail."""
+    weights, smooth = blend(change), _SMOOTHING * np.diff(np.eye(len(CHANGES)), axis=0)
+    fit = np.linalg.solve(weights.T @ weights + smooth.T @ smooth, weights.T)
+    level = fit @ scores
+    deviations = np.abs(residuals := scores - weights @ level)
+    spread = np.maximum(fit @ deviations, 0.3 * deviations.mean() + 1e-30)
+    residuals /= weights @ spread
+    kinds = residuals, residuals[drawn]  # the most ordinary images must not dilute the rest
+    tails = np.max([[_safe_thresholds(own, people, c) for c in _CAUTION] for own in kinds], axis=0)
+    return np.asarray(level[:, None] + spread[:, None] * tails)
+
+
+def _safe_thresholds(scores: Array, people: int, caution: float) -> Array:
     """A threshold for each of RATES, from impostor scores among a few people.
 
     A few people may happen to lack the look-alikes that others have, so each threshold aims at a
     lower rate. Past what can be counted, the scores go on as an exponential tail. That is heavier
     than a normal one, and so errs towards rejecting.
     """
-    margin, pairs = 1 + _MARGIN / people, people * (people - 1)
+    margin, pairs = 1 + caution / people, people * (people - 1)
     aims, countable = RATES / margin, max(1 / (pairs * margin), 2 / len(scores))
     start = np.quantile(scores, 1 - min(_TAIL * countable, 0.5))
     scale = (scores[scores >= start] - start).mean()
     safe = np.quantile(scores, 1 - aims.clip(countable)) + scale * np.log(countable / aims).clip(0)
-    return np.asarray(safe + 1e-6 * np.abs(safe) + 1e-12)  # tied scores must fall short of it
+    return np.asarray(safe)

@@ -10,7 +10,6 @@ from typing import Any, Self
 from faceplug.components import FeatureExtractor, Preprocessor, Verifier
 from faceplug.data import Dataset, Sample
 from faceplug.errors import FaceplugError, counted, note
-from faceplug.evaluation.cache import digest
 from faceplug.evaluation.evaluate import Data, as_dataset
 from faceplug.evaluation.experiment import recipe_or_file
 from faceplug.evaluation.photographs import note_if_uncropped
@@ -215,8 +214,7 @@ class Gallery:
             added = dict.fromkeys((sample.subject for sample in usable), 0)
             with self._open(write=True) as (records, system):
                 for sample in usable:
-                    [row], key = intake.features.of([sample]), digest(intake.thumbnail(sample))
-                    added[sample.subject] += records.add_image(sample.subject, key, row)
+                    added[sample.subject] += records.add_image(sample, intake)
                 records.remodel([name for name, count in added.items() if count], system)
         if known := len(usable) - sum(added.values()):
             note(f"Passed over {counted(known, 'image')} that the person already has.")

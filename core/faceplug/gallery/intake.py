@@ -14,6 +14,7 @@ from faceplug.data import Array, Dataset, Sample, is_image, note_passed_over
 from faceplug.errors import AcquisitionError, FaceplugError, counted, note
 from faceplug.evaluation.cache import Cache
 from faceplug.evaluation.features import Features, extract
+from faceplug.gallery.light import shading_of
 from faceplug.gallery.screen import Thumbnail, fault_of
 from faceplug.pipeline import Pipeline
 
@@ -62,6 +63,9 @@ class Intake:
         for line in lines:
             note(f"Left out {line}")
         return [sample for sample in samples if sample not in faults]
+
+    def shading(self, samples: Iterable[Sample]) -> Array:
+        return shading_of(self.thumbnails.of(samples))
 
     def thumbnail(self, sample: Sample) -> Array:
         return np.asarray(self.thumbnails.of([sample])[0])

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import math
 import secrets
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,10 +14,12 @@ from typing import Any
 import numpy as np
 
 from faceplug.components import Trainable
-from faceplug.data import Array, natural_key
+from faceplug.data import Array, Sample, natural_key
 from faceplug.errors import FaceplugError
 from faceplug.evaluation.matcher import Cohort, Matcher, Model
 from faceplug.gallery.calibration import RATES, Calibration
+from faceplug.gallery.intake import Intake
+from faceplug.gallery.light import CELLS, CHANGES
 from faceplug.gallery.store import DamageError, pack, reading, unpack
 from faceplug.gallery.system import System, checked_rate
 from faceplug.parallel import pieces, track
@@ -30,7 +33,8 @@ class Person:
     """An enrolled person. The stamp changes whenever the model does."""
 
     model: Model
-    images: int
+    shading: Array
+    """Of each of their images."""
     stamp: str
 
 
@@ -133,32 +137,35 @@ class Records:
         return found
 
     def person(self, name: str) -> Person | None:
-        rows = self.db.execute("SELECT stamp, images, model FROM people WHERE name = ?", [name])
-        for stamp, images, blob in rows:
+        rows = self.db.execute("SELECT stamp, model FROM people WHERE name = ?", [name])
+        for stamp, blob in rows:
             with reading():
-                arrays = unpack(blob, f"{images} of {name}")
-                mean, deviation = arrays["impostors"].tolist()
-                if not (np.isfinite([mean, deviation]).all() and deviation > 0 and images > 0):
+                arrays = unpack(blob, name)
+                (mean, deviation), shading = arrays["impostors"].tolist(), arrays["shading"]
+                sound = shading.shape[1:] == (CELLS**2,) and len(shading) > 0
+                if not (sound and math.isfinite(mean) and deviation > 0):
                     raise DamageError("a model's statistics are out of range")
-                return Person(Model(name, arrays["model"], (mean, deviation)), images, stamp)
+                return Person(Model(name, arrays["model"], (mean, deviation)), shading, stamp)
         return None
 
     def remodel(self, names: Sequence[str], system: System) -> None:
-        """Make these people's models from the features that are kept of their images."""
+        """Make these people's models from what is kept of their images."""
         parts = pieces(len(names), 256)
         for part in track(parts, "People", len(parts)):
-            batches = {name: self._features(name, system.shape) for name in names[part]}
-            for model, batch in zip(system.models(batches), batches.values(), strict=True):
-                arrays = {"model": model.data, "impostors": np.array(model.impostors)}
-                blob = pack(arrays, f"{len(batch)} of {model.subject}")
-                row = model.subject, secrets.token_hex(8), len(batch), blob
-                self.db.execute("REPLACE INTO people VALUES (?, ?, ?, ?)", row)
+            kept = {name: self._images(name, system.shape) for name in names[part]}
+            for model in system.models({name: features for name, (features, _) in kept.items()}):
+                name, impostors = model.subject, np.array(model.impostors)
+                arrays = {"model": model.data, "impostors": impostors, "shading": kept[name][1]}
+                row = name, secrets.token_hex(8), pack(arrays, name)
+                self.db.execute("REPLACE INTO people VALUES (?, ?, ?)", row)
             self._set("people", secrets.token_hex(8))
 
-    def add_image(self, name: str, digest: str, features: Array) -> bool:
-        """Keep an image's features, unless that person has them already."""
-        row = name, digest, pack({"features": features}, name)
+    def add_image(self, sample: Sample, intake: Intake) -> bool:
+        """Keep an image's features, unless its person has that image already."""
+        arrays = {"features": intake.features.of([sample]), "shading": intake.shading([sample])}
+        key = hashlib.sha256(intake.thumbnail(sample).tobytes()).hexdigest()
         insert = "INSERT OR IGNORE INTO images (name, digest, features) VALUES (?, ?, ?)"
+        row = sample.subject, key, pack(arrays, sample.subject)
         return self.db.execute(insert, row).rowcount > 0
 
     def erase(self, name: str) -> bool:
@@ -167,12 +174,14 @@ class Records:
         self.db.execute("DELETE FROM images WHERE name = ?", [name])
         return self.db.execute("DELETE FROM people WHERE name = ?", [name]).rowcount > 0
 
-    def _features(self, name: str, shape: Sequence[int]) -> Array:
-        """All of a person's features, in the order of their enrollment."""
+    def _images(self, name: str, shape: Sequence[int]) -> tuple[Array, Array]:
+        """A person's features and shading, in the order of their enrollment."""
         rows = self.db.execute("SELECT features FROM images WHERE name = ? ORDER BY id", [name])
         with reading():
-            batch = np.array([unpack(blob, name)["features"] for (blob,) in rows], np.float32)
-            return batch.reshape(len(batch), *shape)
+            kept = [unpack(blob, name) for (blob,) in rows]
+            features = np.array([own["features"] for own in kept], np.float32)
+            shading = np.concatenate([own["shading"] for own in kept])
+            return features.reshape(len(kept), *shape), shading
 
     def _set(self, key: str, value: str | bytes) -> None:
         self.db.execute("REPLACE INTO meta VALUES (?, ?)", [key, value])
@@ -226,9 +235,9 @@ def _cohort(background: Mapping[str, Mapping[str, Array]]) -> Cohort:
 
 
 def _checked(calibration: Calibration) -> Calibration:
-    counts, shape = calibration.counts, (len(calibration.counts), len(RATES))
+    counts, shapes = calibration.counts, (calibration.thresholds.shape, calibration.rejects.shape)
     rising = counts.ndim == 1 and len(counts) > 1 and (np.diff(counts, prepend=0) > 0).all()
-    fitting = calibration.thresholds.shape == calibration.rejects.shape == shape
+    fitting = shapes == ((len(counts), len(CHANGES), len(RATES)), (len(counts), len(RATES)))
     if not (rising and fitting and np.isfinite(calibration.thresholds).all()):
         raise DamageError("its thresholds are out of range")
     return calibration

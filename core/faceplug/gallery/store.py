@@ -22,7 +22,7 @@ _PATIENCE = 300.0  # seconds to wait for another writer, who may be enrolling a 
 _TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value)",
     "CREATE TABLE background (id INTEGER PRIMARY KEY, name TEXT UNIQUE, cohort BLOB)",
-    "CREATE TABLE people (name TEXT PRIMARY KEY, stamp TEXT, images INTEGER, model BLOB)",
+    "CREATE TABLE people (name TEXT PRIMARY KEY, stamp TEXT, model BLOB)",
     "CREATE TABLE images (id INTEGER PRIMARY KEY, name TEXT, digest TEXT, features BLOB,"
     " UNIQUE (name, digest))",
 )

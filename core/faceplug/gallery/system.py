@@ -15,7 +15,7 @@ from faceplug.evaluation.features import Features
 from faceplug.evaluation.matcher import FEWEST_PEOPLE, Cohort, Matcher, Model
 from faceplug.gallery.calibration import Calibration, people_for
 from faceplug.gallery.intake import Intake
-from faceplug.gallery.trials import Trials, most_ordinary_first
+from faceplug.gallery.trials import Trials
 from faceplug.io.eyes import find_eyes
 from faceplug.pipeline import Pipeline
 
@@ -62,8 +62,7 @@ class System:
         _require_support(people, far, pipeline)
         matcher = Matcher.fit(pipeline, intake.features, samples, seed)
         wanted = min(max(_USUAL_PEOPLE, people_for(far / 4)), _MOST_PEOPLE)
-        tried = most_ordinary_first(spread(_repeated(people), wanted), intake.thumbnails)
-        trials = Trials.run(matcher, intake.features, samples, tried, seed)
+        trials = Trials.run(matcher, intake, samples, spread(_repeated(people), wanted), seed)
         cohort = members(matcher.cohort)
         return cls(
             matcher=matcher,

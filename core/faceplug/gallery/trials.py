@@ -11,6 +11,8 @@ import numpy as np
 from faceplug.data import Array, Sample, by_subject, spread
 from faceplug.evaluation.features import Features
 from faceplug.evaluation.matcher import Matcher
+from faceplug.gallery.intake import Intake
+from faceplug.gallery.light import change_of_light
 from faceplug.parallel import parallel_map, track
 from faceplug.pipeline import Pipeline
 
@@ -45,17 +47,20 @@ class Trials:
     models: Side
     probes: Side
     scores: Array
+    change: Array
+    """Of light, in each trial."""
 
     @classmethod
     def run(
         cls,
         matcher: Matcher,
-        features: Features,
+        intake: Intake,
         train: Sequence[Sample],
         people: Sequence[Sequence[Sample]],
         seed: int,
     ) -> "Trials":
-        """Try `people`, whose images come most ordinary first. `matcher` was fitted on `train`."""
+        """Try `people`, who are among those in `train`, on which `matcher` was fitted."""
+        people = _most_ordinary_first(people, intake.thumbnails)
         models, probes = _draw(people, np.random.default_rng(seed))
         scores = np.full((len(models.person), len(probes.person)), np.nan)
         folds = [np.arange(len(people))]
@@ -69,14 +74,16 @@ class Trials:
             ([models.images[row] for row in rows], [probes.images[at][0] for at in columns])
             for rows, columns in cells
         ]
-        results = parallel_map(partial(_score, matcher, features, train, seed), inputs)
+        results = parallel_map(partial(_score, matcher, intake.features, train, seed), inputs)
         for cell, result in track(zip(cells, results, strict=True), "Folds", len(cells)):
             scores[np.ix_(*cell)] = result
         for row, own in enumerate(models.images):
             for column in np.flatnonzero(probes.person == models.person[row]).tolist():
                 if probes.images[column][0] in own:
                     scores[row, column] = np.nan
-        return cls(models, probes, scores)
+        enrolled = [intake.shading(own) for own in models.images]
+        change = change_of_light(enrolled, intake.shading(own[0] for own in probes.images))
+        return cls(models, probes, scores, change)
 
     @property
     def counts(self) -> Array:
@@ -84,7 +91,7 @@ class Trials:
         return np.array([len(own) for own in self.models.images])
 
 
-def most_ordinary_first(
+def _most_ordinary_first(
     people: Sequence[Sequence[Sample]], thumbnails: Features
 ) -> list[list[Sample]]:
     """Each person's images, starting with the one that is most like the mean of all images.
