@@ -16,10 +16,10 @@ from faceplug.report.plots import kind_of, save_plot
 
 def command(
     dev: Annotated[
-        Path | None, o.argument("[DEV]", "A score file, which sets the threshold, or a saved run.")
+        Path | None, o.argument("DEV", "A score file, which sets the threshold, or a saved run.")
     ] = None,
     test: Annotated[
-        Path | None, o.argument("[EVAL]", "A score file to measure at that threshold.")
+        Path | None, o.argument("EVAL", "A score file to measure at that threshold.")
     ] = None,
     genuine: Annotated[
         list[Path] | None,

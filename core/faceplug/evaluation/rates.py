@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from faceplug.data import Array
 from faceplug.io.scores import Scores
+from faceplug.io.tables import number_rows
 
 _LARGEST = np.finfo(np.float64).max
 
@@ -132,17 +133,17 @@ class Ranks:
         """None where the scores do not tell probes apart."""
         if scores.probe is None:
             return None
-        numbers: dict[str, int] = {}
-        probe, genuine = scores.probe.codes(numbers), scores.genuine
-        trial, mated = np.full(len(numbers), -1), np.zeros(len(numbers), bool)
+        (probe, count), genuine = number_rows(scores.probe), scores.genuine
+        trial, mated = np.full(count, -1), np.zeros(count, bool)
         trial[probe] = np.arange(len(probe))
         mated[probe[genuine]] = True
-        best, counts = np.full(len(numbers), np.nan), genuine | ~mated[probe]
+        best, counts = np.full(count, np.nan), genuine | ~mated[probe]
         np.fmax.at(best, probe[counts], scores.values[counts])
         ahead = ~genuine & (scores.values >= best[probe])
         rank = np.where(np.isnan(best), np.inf, 1 + np.bincount(probe[ahead], None, len(best)))
         rivals = np.bincount(probe[~genuine], None, len(best))
-        return cls(*(column[trial >= 0] for column in (trial, mated, rank, best, rivals)))
+        tried = slice(None) if trial.min(initial=0) >= 0 else trial >= 0
+        return cls(*(column[tried] for column in (trial, mated, rank, best, rivals)))
 
     @property
     def searched(self) -> bool:

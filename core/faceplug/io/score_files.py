@@ -57,9 +57,11 @@ _COMMENT = r"^[ \t]*#([ \t].*)?$"  # `#7` may be a person
 def read_scores(path: str | os.PathLike[str]) -> Scores:
     """The trials in a score file. Its content decides the format."""
     rows = _read(Path(path), _layout)
-    texts = rows.texts
+    texts = dict(rows.texts)
     for name in ("claimed", "real", "model", "probe"):
-        if name in texts and (name in ("claimed", "real") or any(texts[name].labels)):
+        if name in ("model", "probe") and name in texts and not any(texts[name].labels):
+            del texts[name]
+        elif name in texts and not all(texts[name].labels):
             rows.refuse(name, "".__eq__, f"it names no {_MEANINGS[name]}.")
     claimed, real, model, probe = map(texts.get, ("claimed", "real", "model", "probe"))
     if claimed and real:
@@ -150,16 +152,14 @@ def _is_genuine(label: str) -> bool | None:
 
 def _tells_apart(probe: Column, real: Column, claimed: Column, model: Column | None) -> bool:
     """Whether each label is one probe: it shows one person, and meets no model twice."""
-    labels: dict[str, int] = {}
-    people: dict[str, int] = {}
-    probes, shown = probe.codes(labels), real.codes(people)
-    owner = np.empty(len(labels), np.int32)
+    (probes, labels), (shown, people) = tables.number_rows(probe), tables.number_rows(real)
+    owner = np.empty(labels, np.int32)
     owner[probes] = shown
-    if (owner[probes] != shown).any():
+    if (owner.take(probes) != shown).any():
         return False
-    if model is None and len(labels) > len(people):  # a person may have several unnamed models
+    if model is None and labels > people:  # a person may have several unnamed models
         return True
-    models: dict[str, int] = {}
-    pairs = (model or claimed).codes(models) + probes * np.int64(len(models))
+    models, count = tables.number_rows(model or claimed)
+    pairs = models + probes * np.int64(count)
     pairs.sort()
     return bool((pairs[1:] != pairs[:-1]).all())

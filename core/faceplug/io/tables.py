@@ -57,6 +57,21 @@ class Rows:
             raise self.error(row, problem.replace("{}", column.text(row)[:80]))
 
 
+class _Distinct(Column):
+    """A column whose labels are known not to repeat."""
+
+
+def number_rows(column: Column) -> tuple[Array, int]:
+    """A number for each row, the same for the same text, and a bound on those numbers.
+
+    A column that was read is numbered already, which counts when a million labels all differ.
+    """
+    if isinstance(column, _Distinct):
+        return column.index, len(column.labels)
+    numbers: dict[str, int] = {}
+    return column.codes(numbers), len(numbers)
+
+
 def fields(line: str, separator: str) -> list[str]:
     """One line's cells, for telling what kind of file it is from."""
     if separator == BLANKS:
@@ -173,21 +188,28 @@ def _gather(path: Path, layout: Layout, blocks: Iterable[bytes]) -> Rows:
 
 def _factorise(columns: Sequence["polars.Series"]) -> list[_Coded]:
     """All columns in one query, so that Polars works on them side by side."""
-    frame = polars.DataFrame(columns).fill_null("")
-    found = frame.select(polars.all().unique(maintain_order=True).implode())
-    texts = {column.name: column[0] for column in found}
-    places = frame.select(
-        polars.col(n).cast(polars.Enum(t)).to_physical() for n, t in texts.items()
-    )
-    return [(texts[column.name], column.to_numpy()) for column in places]
+    frame = polars.DataFrame(columns).with_row_index("row")
+    firsts = frame.select(polars.col("row").min().over(c.name).alias(c.name) for c in columns)
+    coded = []
+    for cells, first in zip(columns, map(polars.Series.to_numpy, firsts), strict=True):
+        new = np.flatnonzero(first == frame["row"].to_numpy())
+        places = np.empty(len(first), np.min_scalar_type(len(new)))
+        places[new] = np.arange(len(new))
+        coded.append((cells.gather(new).fill_null(""), places.take(first)))
+    return coded
 
 
 def _column(parts: Sequence[_Coded]) -> Column:
-    [(texts, places)] = _factorise([polars.concat([texts for texts, _ in parts]).alias("texts")])
+    texts = polars.concat([texts for texts, _ in parts])
+    places, hashes = np.arange(len(texts)), np.sort(texts.hash().to_numpy())
+    if (hashes[1:] == hashes[:-1]).any():  # some text may be in more than one part
+        [(texts, places)] = _factorise([texts])
     own = np.split(places.astype(np.int32), np.cumsum([len(texts) for texts, _ in parts]))
-    labels = texts.to_list()
-    for place in (~texts.str.contains(PLAIN)).arg_true():
-        labels[place] = from_cell(labels[place])
-    return Column(
-        labels, np.concatenate([own[n].take(index) for n, (_, index) in enumerate(parts)])
+    column = _Distinct(
+        labels := texts.to_list(),
+        np.concatenate([own[n].take(index) for n, (_, index) in enumerate(parts)]),
     )
+    odd = (~texts.str.contains(PLAIN)).arg_true().to_list()
+    if changed := {at: text for at in odd if (text := from_cell(labels[at])) != labels[at]}:
+        return Column([changed.get(at, text) for at, text in enumerate(labels)], column.index)
+    return column

@@ -43,8 +43,7 @@ def bob_plans(path: Path, images: Images) -> Iterator[Plan]:
             f"{path} has no folder dev or eval with lists such as for_enrolling.csv and "
             f"for_probing.csv. {hint or 'For one CSV of path,subject,role, name the file itself.'}"
         )
-    if unread := [str(file) for file in folder.files.values() if file not in folder.entries]:
-        note(f"Passed over {counted(len(unread), 'other list')}: {', '.join(unread)}")
+    folder.note_unread()
     enrolled = [row for plan in plans for row in plan.enroll]
     yield from (replace(plan, sibling=enrolled) for plan in plans)
 
@@ -56,10 +55,12 @@ def _exported(path: Path, images: Images) -> Iterator[Plan]:
             raise FaceplugError(f"it has format {manifest['format']!r}. Upgrade faceplug.")
         keys = ("name", "folder", "group", "leave_one_out", "two_way")
         splits = [[split[key] for key in keys] for split in manifest["splits"]]
-    for name, folder, group, leave_one_out, two_way in splits:
-        lists = _Folder(path / folder, images)
-        plan = lists.leave_one_out(group) if leave_one_out else lists.plan(group)
+    folders = {place: _Folder(path / place, images) for _, place, *_ in splits}
+    for name, place, group, leave_one_out, two_way in splits:
+        plan = folders[place].leave_one_out(group) if leave_one_out else folders[place].plan(group)
         yield replace(plan, name=name, two_way=two_way)
+    for folder in folders.values():
+        folder.note_unread()
 
 
 class _Folder:
@@ -101,6 +102,7 @@ class _Folder:
 
     def leave_one_out(self, group: str) -> Plan:
         """For Bob, an export spells out each model without each probe. The runner needs none."""
+        self.files.pop(f"{group}/for_matching.csv", None)
         enroll, probes = (self._read(self._needed(role, group)) for role in ("enroll", "probes"))
         return Plan(
             name=group,
@@ -111,6 +113,10 @@ class _Folder:
             cohort_probes=self._optional("cohort_probes", group),
             leave_one_out=True,
         )
+
+    def note_unread(self) -> None:
+        if unread := [str(file) for file in self.files.values() if file not in self.entries]:
+            note(f"Passed over {counted(len(unread), 'other list')}: {', '.join(unread)}")
 
     def _find(self, role: str, group: str) -> Path | None:
         return next(filter(None, (self.files.get(at.format(group)) for at in _PLACES[role])), None)
