@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 __all__ = [
     "Image",
     "cv2",
-    "hmmlearn",
     "kernel",
     "lazy_import",
     "matplotlib",
@@ -49,7 +48,6 @@ def lazy_import(name: str) -> Any:
 
 if TYPE_CHECKING:
     import cv2
-    import hmmlearn
     import matplotlib
     import optuna
     import polars
@@ -59,7 +57,6 @@ if TYPE_CHECKING:
     from PIL import Image
 else:
     cv2 = lazy_import("cv2")
-    hmmlearn = lazy_import("hmmlearn")
     Image = lazy_import("PIL.Image")
     matplotlib = lazy_import("matplotlib")
     optuna = lazy_import("optuna")

@@ -43,7 +43,7 @@ def check_component(
     step: Any = instance
     batch = _batch(step.takes) if data is None else np.asarray(data, np.float32)
     if isinstance(step, Trainable) and step.learns:
-        step = _check_fit(step, batch)
+        step = _check_fit(step, batch[: len(batch) // 2])  # the other people stay strangers
     check = _check_verifier if isinstance(step, Verifier) else _check_transformer
     check(step, batch)
 

@@ -36,4 +36,4 @@ def command(
     if as_json:
         show_json({"study": study, "tables": [table.to_dict() for table in tables]})
     else:
-        show(map(beside_the_paper, tables), form)
+        show((part for table in tables for part in beside_the_paper(table)), form)

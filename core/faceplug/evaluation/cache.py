@@ -23,7 +23,7 @@ from faceplug.spec import values_of
 
 FORMAT = 1
 
-_LIBRARIES = "hmmlearn numba numpy opencv-python-headless pillow pywavelets scikit-learn scipy"
+_LIBRARIES = "numba numpy opencv-python-headless pillow pywavelets scikit-learn scipy"
 _IMPORT = re.compile(r"^(?:from|import) (\w+)", re.MULTILINE)
 
 

@@ -20,7 +20,7 @@ class Task:
     protocol: Protocol
     seed: int = 0
     only: Sequence[str] | None = None
-    """The names of the splits to run, if not all."""
+    """The names of the splits to run, if not all. `dev` always runs: it sets the threshold."""
     holdout: bool = False
     """Halve the people into `dev` and `eval`, for a protocol that has no such splits."""
 
@@ -39,7 +39,8 @@ class Task:
                         "Use fewer people or probes, or list the trials."
                     )
                 layouts[-1].check()
-            layouts = [t for t in layouts if self.only is None or t.split.name in self.only]
+            if self.only is not None:
+                layouts = [t for t in layouts if t.split.name in (*self.only, "dev")]
             if not layouts:
                 raise FaceplugError("it found nothing to evaluate.")
         return layouts

@@ -48,29 +48,30 @@ def failures(comparison: Comparison) -> Iterator[str]:
                 yield f"{row.name} failed on {task.protocol.name}: {result}"
 
 
-def beside_the_paper(reproduction: Reproduction) -> Table:
-    """Each measured figure, with the published one or else with its interval."""
+def beside_the_paper(reproduction: Reproduction) -> Iterator[Table]:
+    """The measured figures beside the published ones. An HTER also comes with its interval."""
     table = reproduction.table
-    rows: list[list[str | Cell]] = [
-        [row, *map(_beside, reproduction.cells(row).values())] for row in table.rows
-    ]
-    aside = "published" if table.published else "interval"
-    meaning = "the published figure" if table.published else "its 95% interval"
-    caption = f"{_METRICS.get(table.metric, table.metric)} in %, with {meaning} in brackets."
     synthetic = any(r.synthetic for r in reproduction.results.values() if isinstance(r, Result))
     title = table.title + f" ({SYNTHETIC})" * synthetic
-    return Table(title, ["", *table.columns], rows, f"{caption} {table.remark}".strip(), 1, aside)
+    asides = {"published": "the published figure"} if table.published else {}
+    if not table.published or table.metric.startswith("hter"):
+        asides["interval"] = "its 95% interval"
+    for aside, meaning in asides.items():
+        rows = [
+            [row, *(_beside(cell, aside) for cell in reproduction.cells(row).values())]
+            for row in table.rows
+        ]
+        caption = f"{_METRICS.get(table.metric, table.metric)} in %, with {meaning} in brackets."
+        caption += f" {table.remark}" * bool(table.remark)
+        yield Table(title, ["Pipeline", *table.columns], rows, caption, aside=aside)
 
 
-def _beside(cell: dict[str, Any]) -> str | Cell:
+def _beside(cell: dict[str, Any], aside: str) -> str | Cell:
     if "measured" not in cell:
         return "failed"
-    measured = figure(
-        {"rate": cell["measured"], "intervals": {"rate": cell.get("interval")}}, "rate"
-    )
-    if "published" in cell and isinstance(measured, Cell):
-        return Cell(measured.text, f"{100 * cell['published']:.2f}")
-    return measured
+    if aside == "published" and aside in cell:
+        return Cell(f"{100 * cell['measured']:.2f}", f"{100 * cell['published']:.2f}")
+    return figure({"rate": cell["measured"], "intervals": {"rate": cell.get(aside)}}, "rate")
 
 
 def _figures(row: Row, at: int, alone: bool) -> Iterator[tuple[str, str | Cell]]:

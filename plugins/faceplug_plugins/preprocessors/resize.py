@@ -32,6 +32,7 @@ class Resize(Preprocessor):
 
 def resize(images: Array, width: int, height: int) -> Array:
     """What `Resize` does, for other steps to use."""
+    low, high = images.min(axis=(1, 2), keepdims=True), images.max(axis=(1, 2), keepdims=True)
     between = min(images.shape[2], 2 * width), min(images.shape[1], 2 * height)
     if between != images.shape[:0:-1]:
         images = each(
@@ -39,5 +40,4 @@ def resize(images: Array, width: int, height: int) -> Array:
         )
     size = width, height
     result = each(lambda image: cv2.resize(image, size, interpolation=cv2.INTER_CUBIC), images)
-    low, high = images.min(axis=(1, 2), keepdims=True), images.max(axis=(1, 2), keepdims=True)
     return result.clip(low, high, out=result)
