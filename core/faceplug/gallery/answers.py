@@ -5,13 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
-from faceplug.data import Sample
-from faceplug.errors import AcquisitionError
 from faceplug.evaluation.evaluate import name_of
-from faceplug.gallery.light import blend, change_of_light
-from faceplug.gallery.records import Person
 from faceplug.gallery.system import System
 from faceplug.registry import Registry
 
@@ -42,6 +36,8 @@ class Identification:
     """The best candidate who is accepted, or None for an unknown face."""
     candidates: Sequence[Decision]
     """The accepted first, and then by score. Their thresholds allow for the gallery's size."""
+    searched: int
+    """How many people were scored. A search ends early when it meets a clear match."""
     extrapolated: bool
     """Those thresholds lie beyond what the background could count, on a fitted tail."""
     reason: str | None = None
@@ -84,33 +80,3 @@ class Summary:
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
-
-
-def decide(system: System, people: Sequence[Person], sample: Sample, top: int) -> Identification:
-    """Search `people` for the face in `sample`. A claim is a search of one."""
-    intake = system.take_in([sample])
-    if failure := intake.failure(sample):
-        raise AcquisitionError(f"{sample.origin}: {failure}")
-    probe = system.matcher.project(intake.features, [sample]).of([sample])
-    [scores] = system.matcher.score([person.model for person in people], probe)
-    scores, reason = scores[:, 0], intake.fault(sample)
-    rate = system.far / len(people)  # their rates add up to no more than that of the gallery
-    shading = [person.shading for person in people]
-    counts, sizes = np.unique([len(own) for own in shading], return_inverse=True)
-    tables = np.array([system.calibration.threshold(rate, count) for count in counts])
-    weights = blend(change_of_light(shading, intake.shading([sample]))[:, 0])
-    thresholds = np.vecdot(weights, tables[sizes])
-    accepted = (scores >= thresholds) & (reason is None)
-    # Thresholds differ, so the best score may be rejected and a lower one accepted.
-    candidates = [
-        Decision(
-            people[at].model.subject,
-            bool(accepted[at]),
-            float(scores[at]),
-            float(thresholds[at]),
-            reason,
-        )
-        for at in np.lexsort((-scores, ~accepted))[:top]
-    ]
-    name = candidates[0].name if candidates[0] else None
-    return Identification(name, candidates, not system.calibration.supports(rate), reason)

@@ -92,7 +92,9 @@ def _at(rate: float, table: Array) -> Array:
 
 def _between(place: float, places: Array, table: Array) -> Array:
     """Interpolate along a table's last axis."""
-    return np.apply_along_axis(lambda row: np.interp(place, places, row), -1, table)
+    at = float(np.interp(place, places, np.arange(len(places))))
+    low, high = table[..., math.floor(at)], table[..., math.ceil(at)]
+    return np.asarray(low + at % 1 * (high - low))
 
 
 def _by_light(scores: Array, change: Array, drawn: Array, people: int) -> Array:

@@ -15,9 +15,10 @@ from faceplug.evaluation.experiment import recipe_or_file
 from faceplug.evaluation.photographs import note_if_uncropped
 from faceplug.evaluation.runner import Runner, with_eyes
 from faceplug.gallery import store
-from faceplug.gallery.answers import Decision, Identification, Summary, decide
+from faceplug.gallery.answers import Decision, Identification, Summary
 from faceplug.gallery.intake import Image, as_sample, checked_name, people_in, samples_of
-from faceplug.gallery.records import Person, Records, require_storable
+from faceplug.gallery.records import Records, require_storable
+from faceplug.gallery.search import Roll
 from faceplug.gallery.system import System
 from faceplug.pipeline import Norm, Pipeline
 
@@ -37,7 +38,7 @@ class Gallery:
         self.path, self._runner = Path(path).absolute(), runner or Runner()
         # What was last read, each with the stamp that it had in the file.
         self._system: tuple[str, System] | None = None
-        self._people: tuple[str, Mapping[str, Person]] = ("", {})
+        self._roll = "", Roll({})
         self._current()
 
     @classmethod
@@ -122,19 +123,22 @@ class Gallery:
         with self._open() as (records, system):
             if (person := records.person(name)) is None:
                 raise self._nobody(name, records)
-        return decide(system, [person], as_sample(image), 1).candidates[0]
+        return Roll({name: person}).search(system, as_sample(image), 1).candidates[0]
 
     def identify(self, image: Image, top: int = 3) -> Identification:
-        """Search everybody. A stranger is named at no more than the false accept rate."""
+        """Find the face among the enrolled. A stranger is named at most at the false accept rate.
+
+        A search of over 100 people ends early at a clear match, unless `top` is over 12.
+        """
         if top < 1:
             raise FaceplugError(f"The number of candidates must be at least 1, not {top}.")
         with self._open() as (records, system):
-            (stamp, people), now = self._people, records.get("people")
+            (stamp, roll), now = self._roll, records.get("people")
             if stamp != now:
-                self._people = now, (people := records.everybody(people))
-        if not people:
+                self._roll = now, (roll := Roll(records.everybody(roll.people)))
+        if not roll.people:
             raise FaceplugError(f"Nobody is enrolled in {self.path} yet.")
-        return decide(system, list(people.values()), as_sample(image), top)
+        return roll.search(system, as_sample(image), top)
 
     def remove(self, name: str) -> None:
         """Erase a person from the file: their enrollment, and their place in the cohort."""
@@ -144,7 +148,7 @@ class Gallery:
                 raise self._nobody(name, records)
             if name in system.background:
                 self._replace(records, system.without(name))
-        self._people = "", {other: p for other, p in self._people[1].items() if other != name}
+        self._roll = "", Roll({})
         store.scrub(self.path)
         if name in system.background:
             note(f"'{name}' was in the background. {system.without(name).traces}")

@@ -20,22 +20,14 @@ from faceplug.evaluation.matcher import Cohort, Matcher, Model
 from faceplug.gallery.calibration import RATES, Calibration
 from faceplug.gallery.intake import Intake
 from faceplug.gallery.light import CELLS, CHANGES
+from faceplug.gallery.search import Person
+from faceplug.gallery.shortlist import LENGTH, sketch_of
 from faceplug.gallery.store import DamageError, pack, reading, unpack
 from faceplug.gallery.system import System, checked_rate
 from faceplug.parallel import pieces, track
 from faceplug.pipeline import Pipeline
 from faceplug.registry import Registry
 from faceplug.spec import values_of
-
-
-@dataclass(frozen=True, eq=False)
-class Person:
-    """An enrolled person. The stamp changes whenever the model does."""
-
-    model: Model
-    shading: Array
-    """Of each of their images."""
-    stamp: str
 
 
 @dataclass(frozen=True)
@@ -141,11 +133,13 @@ class Records:
         for stamp, blob in rows:
             with reading():
                 arrays = unpack(blob, name)
-                (mean, deviation), shading = arrays["impostors"].tolist(), arrays["shading"]
-                sound = shading.shape[1:] == (CELLS**2,) and len(shading) > 0
-                if not (sound and math.isfinite(mean) and deviation > 0):
+                mean, deviation = arrays["impostors"].tolist()
+                shading = arrays["shading"].reshape(-1, CELLS**2)
+                sketches = arrays["sketches"].reshape(len(shading), LENGTH)
+                if not (len(shading) and math.isfinite(mean) and deviation > 0):
                     raise DamageError("a model's statistics are out of range")
-                return Person(Model(name, arrays["model"], (mean, deviation)), shading, stamp)
+                model = Model(name, arrays["model"], (mean, deviation))
+                return Person(model, shading, sketches, stamp)
         return None
 
     def remodel(self, names: Sequence[str], system: System) -> None:
@@ -153,17 +147,22 @@ class Records:
         parts = pieces(len(names), 256)
         for part in track(parts, "People", len(parts)):
             kept = {name: self._images(name, system.shape) for name in names[part]}
-            for model in system.models({name: features for name, (features, _) in kept.items()}):
+            for model in system.models({name: own.pop("features") for name, own in kept.items()}):
                 name, impostors = model.subject, np.array(model.impostors)
-                arrays = {"model": model.data, "impostors": impostors, "shading": kept[name][1]}
+                arrays = {"model": model.data, "impostors": impostors, **kept[name]}
                 row = name, secrets.token_hex(8), pack(arrays, name)
                 self.db.execute("REPLACE INTO people VALUES (?, ?, ?)", row)
             self._set("people", secrets.token_hex(8))
 
     def add_image(self, sample: Sample, intake: Intake) -> bool:
         """Keep an image's features, unless its person has that image already."""
-        arrays = {"features": intake.features.of([sample]), "shading": intake.shading([sample])}
-        key = hashlib.sha256(intake.thumbnail(sample).tobytes()).hexdigest()
+        thumbnail = intake.thumbnail(sample)
+        arrays = {
+            "features": intake.features.of([sample])[0],
+            "shading": intake.shading([sample])[0],
+            "sketches": sketch_of(thumbnail),
+        }
+        key = hashlib.sha256(thumbnail.tobytes()).hexdigest()
         insert = "INSERT OR IGNORE INTO images (name, digest, features) VALUES (?, ?, ?)"
         row = sample.subject, key, pack(arrays, sample.subject)
         return self.db.execute(insert, row).rowcount > 0
@@ -174,14 +173,16 @@ class Records:
         self.db.execute("DELETE FROM images WHERE name = ?", [name])
         return self.db.execute("DELETE FROM people WHERE name = ?", [name]).rowcount > 0
 
-    def _images(self, name: str, shape: Sequence[int]) -> tuple[Array, Array]:
-        """A person's features and shading, in the order of their enrollment."""
+    def _images(self, name: str, shape: Sequence[int]) -> dict[str, Array]:
+        """What `add_image` kept of a person's images, as batches in the order of enrollment."""
         rows = self.db.execute("SELECT features FROM images WHERE name = ? ORDER BY id", [name])
+        shapes = {"features": shape, "shading": [CELLS**2], "sketches": [LENGTH]}
         with reading():
             kept = [unpack(blob, name) for (blob,) in rows]
-            features = np.array([own["features"] for own in kept], np.float32)
-            shading = np.concatenate([own["shading"] for own in kept])
-            return features.reshape(len(kept), *shape), shading
+            return {
+                key: np.array([own[key] for own in kept], np.float32).reshape(len(kept), *size)
+                for key, size in shapes.items()
+            }
 
     def _set(self, key: str, value: str | bytes) -> None:
         self.db.execute("REPLACE INTO meta VALUES (?, ?)", [key, value])
