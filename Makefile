@@ -17,7 +17,7 @@ lint: $(VENV)/all.stamp
 	$(BIN)/lint-imports
 
 # Needs FACEPLUG_DATA. ONLY=lbp runs the benchmarks with that word in their name.
-bench: $(VENV)/all.stamp
+bench: $(VENV)/all.stamp $(VENV)/peers.stamp
 	$(BIN)/python -m compileall -q core plugins protocols
 	$(BIN)/python tests/benchmarks/run.py $(ONLY)
 
@@ -27,6 +27,14 @@ docs: $(VENV)/core.stamp
 $(VENV)/core.stamp: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet -c constraints.txt -e .
+	touch $@
+
+# These peers cannot share our environment. Bob and pyeer are left out without Python 3.10.
+$(VENV)/peers.stamp: $(VENV)/core.stamp
+	$(PYTHON) -m venv $(VENV)/peers/opencv
+	$(VENV)/peers/opencv/bin/pip install --quiet opencv-contrib-python-headless
+	-python3.10 -m venv $(VENV)/peers/bob && $(VENV)/peers/bob/bin/pip install --quiet pyeer \
+		bob.bio.base==8.1.1 scikit-learn==1.5.2 click==8.1.8 setuptools==79.0.1
 	touch $@
 
 $(VENV)/all.stamp: $(VENV)/core.stamp

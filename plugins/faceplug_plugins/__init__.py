@@ -1,33 +1,80 @@
-"""The built-in methods."""
+"""The built-in methods. They reach the core as any plugin does, through an entry point."""
 
-# TEMPORARY while modules are being written: every component, recipe and study is picked up.
-import importlib
-import inspect
-import pkgutil
-import sys
+from faceplug import FeatureExtractor, Preprocessor, Recipe, Study, Verifier, hookimpl
+from faceplug_plugins.extractors.dct_blocks import DctBlocks
+from faceplug_plugins.extractors.dwt import Dwt
+from faceplug_plugins.extractors.lbp_histogram import LbpHistogram
+from faceplug_plugins.extractors.lda import Lda
+from faceplug_plugins.extractors.onnx import Onnx
+from faceplug_plugins.extractors.pca import Pca
+from faceplug_plugins.extractors.pixels import Pixels
+from faceplug_plugins.lbp import LbpCodes, LbpImage
+from faceplug_plugins.preprocessors.clahe import Clahe
+from faceplug_plugins.preprocessors.detect_face import DetectFace
+from faceplug_plugins.preprocessors.eye_crop import EyeCrop
+from faceplug_plugins.preprocessors.gamma import Gamma
+from faceplug_plugins.preprocessors.gradientfaces import Gradientfaces
+from faceplug_plugins.preprocessors.gross_brajovic import GrossBrajovic
+from faceplug_plugins.preprocessors.heq import Heq
+from faceplug_plugins.preprocessors.homomorphic import Homomorphic
+from faceplug_plugins.preprocessors.local_contrast import LocalContrast
+from faceplug_plugins.preprocessors.log_dct import LogDct
+from faceplug_plugins.preprocessors.log_edges import LogEdges
+from faceplug_plugins.preprocessors.resize import Resize
+from faceplug_plugins.preprocessors.retinex import MultiscaleRetinex, Retinex
+from faceplug_plugins.preprocessors.self_quotient import SelfQuotient
+from faceplug_plugins.preprocessors.tan_triggs import TanTriggs
+from faceplug_plugins.preprocessors.wbin import Wbin
+from faceplug_plugins.preprocessors.weber_face import WeberFace
+from faceplug_plugins.recipes import RECIPES
+from faceplug_plugins.robust import robust as _robust
+from faceplug_plugins.studies import STUDIES
+from faceplug_plugins.verifiers.cosine import Cosine
+from faceplug_plugins.verifiers.elastic import Elastic
+from faceplug_plugins.verifiers.hmm import Gmm, Hmm
+from faceplug_plugins.verifiers.knn import Knn
 
-from faceplug import hookimpl
-from faceplug.hookspecs import HOOKS
 
-_found = {}
-for _info in pkgutil.walk_packages(__path__, __name__ + "."):
-    try:
-        for _value in list(vars(importlib.import_module(_info.name)).values()):
-            for _item in _value if isinstance(_value, (list, tuple)) else [_value]:
-                if (
-                    (hasattr(type(_item), "kind")
-                    and hasattr(_item, "summary"))
-                    or (
-                        inspect.isclass(_item)
-                        and "name" in vars(_item)
-                        and hasattr(_item, "kind")
-                        and _item.__module__ == _info.name
-                    )
-                ):
-                    _found[_item.kind, _item.name] = _item
-    except Exception as error:
-        print("skipped", _info.name, repr(error), file=sys.stderr)
-for _hook, _base in HOOKS.items():
-    globals()[_hook] = hookimpl(
-        (lambda kind: lambda: [v for k, v in _found.items() if k[0] == kind])(_base.kind)
-    )
+@hookimpl
+def faceplug_preprocessors() -> list[type[Preprocessor]]:
+    return [
+        Clahe,
+        DetectFace,
+        EyeCrop,
+        Gamma,
+        Gradientfaces,
+        GrossBrajovic,
+        Heq,
+        Homomorphic,
+        LbpImage,
+        LocalContrast,
+        LogDct,
+        LogEdges,
+        MultiscaleRetinex,
+        Retinex,
+        Resize,
+        SelfQuotient,
+        TanTriggs,
+        Wbin,
+        WeberFace,
+    ]
+
+
+@hookimpl
+def faceplug_feature_extractors() -> list[type[FeatureExtractor]]:
+    return [DctBlocks, Dwt, LbpCodes, LbpHistogram, Lda, Onnx, Pca, Pixels]
+
+
+@hookimpl
+def faceplug_verifiers() -> list[type[Verifier]]:
+    return [Cosine, Elastic, Gmm, Hmm, Knn]
+
+
+@hookimpl
+def faceplug_recipes() -> list[Recipe]:
+    return [*RECIPES, _robust]
+
+
+@hookimpl
+def faceplug_studies() -> list[Study]:
+    return STUDIES

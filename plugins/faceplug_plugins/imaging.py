@@ -34,11 +34,6 @@ def stretch(images: Array) -> Array:
     return np.asarray((images - low) / np.maximum(high - low, np.float32(1e-12)) * 255)
 
 
-def equalise(images: Array) -> Array:
-    """Equalise each histogram, over 256 levels."""
-    return each(cv2.equalizeHist, np.rint(images).clip(0, 255).astype(np.uint8))
-
-
 def blur(images: Array, sigma: float) -> Array:
     """A Gaussian blur with mirrored borders."""
     return each(lambda image: cv2.GaussianBlur(image, (0, 0), sigma), images)

@@ -3,6 +3,7 @@
 from faceplug import Pipeline, Preprocessor, Recipe
 from faceplug_plugins.extractors.dct_blocks import DctBlocks
 from faceplug_plugins.extractors.dwt import Dwt
+from faceplug_plugins.extractors.lbp_histogram import AHONEN, LbpHistogram
 from faceplug_plugins.extractors.lda import Lda
 from faceplug_plugins.extractors.pca import Pca
 from faceplug_plugins.lbp import LbpCodes, LbpImage
@@ -63,4 +64,15 @@ heusch = [
     _heusch_hmm("lbp", "The image of LBP codes", LbpImage()),
 ]
 
-RECIPES = [plichoski, *heusch]
+lbph = Recipe(
+    name="lbph",
+    summary="Histograms of local binary patterns on a grid, and the nearest by chi-square.",
+    citation=AHONEN,
+    pipeline=Pipeline(
+        preprocessors=[Resize(width=130, height=150)],  # the size in the paper
+        extractors=[LbpHistogram()],
+        verifier=Knn(metric="chi-square"),
+    ),
+)
+
+RECIPES = [lbph, plichoski, *heusch]

@@ -6,7 +6,7 @@ import os
 import sys
 import warnings
 
-from faceplug.cli.app import app
+from faceplug.cli.app import build
 from faceplug.cli.terminal import NoteHandler, complain, progress_bars
 from faceplug.errors import FaceplugError, logger
 
@@ -19,7 +19,7 @@ def main() -> None:
     status = 0
     try:
         with progress_bars():
-            app(prog_name="faceplug")
+            build(sys.argv[1:])(prog_name="faceplug")
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else 2
     except (FaceplugError, OSError, MemoryError) as error:

@@ -1,5 +1,7 @@
 """The commands, and the options that come before them."""
 
+from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -7,9 +9,11 @@ from typing import Annotated
 import typer
 
 from faceplug.cli.options import option
-from faceplug.registry import Registry
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+COMMANDS = (
+    *("list", "show", "eval", "compare", "tune", "reproduce", "metrics"),
+    *("report", "plot", "preview", "gallery", "export", "demo"),
+)
 
 
 def _print_version(asked: bool) -> None:
@@ -18,7 +22,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def start(
     context: typer.Context,
     plugins: Annotated[
@@ -33,24 +36,18 @@ def start(
     ] = False,
 ) -> None:
     """Face verification and identification under changing light."""
-    context.obj = registry = Registry()
-    for path in plugins or ():
-        registry.register(path)
+    context.obj = plugins or []
 
 
-# TEMPORARY while commands are being written: each module's `command` (a function or a Typer).
-import importlib
-import pkgutil
-import sys  # fmt: skip
-
-for _found in pkgutil.iter_modules([str(Path(__file__).parent)]):
-    if _found.name not in ("app", "options", "terminal"):
-        try:
-            _command = importlib.import_module(f"faceplug.cli.{_found.name}").command
-        except Exception as error:
-            print("skipped", _found.name, repr(error), file=sys.stderr)
-            continue
-        if isinstance(_command, typer.Typer):
-            app.add_typer(_command, name=_found.name)
+def build(arguments: Sequence[str]) -> typer.Typer:
+    """The application. Each module is imported only if its command may be about to run."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(start)
+    named = [name for name in COMMANDS if name in arguments and arguments[0] != "--help"]
+    for name in named or COMMANDS:
+        command = import_module(f"faceplug.cli.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
         else:
-            app.command(_found.name)(_command)
+            app.command(name)(command)
+    return app

@@ -24,7 +24,7 @@ def command(
     context: typer.Context,
     data: Annotated[
         list[Path] | None,
-        o.argument("[DATA]...", "One folder, one for each protocol, or a TOML file of options."),
+        o.argument("DATA", "One folder, one for each protocol, or a TOML file of options."),
     ] = None,
     protocols: Annotated[
         list[str] | None, o.option("--protocol", metavar="SPEC", help="May repeat.")

@@ -20,7 +20,7 @@ def command(
     context: typer.Context,
     data: Annotated[
         Path | None,
-        o.argument("[DATA]", "A data folder, an experiment file or a saved run. Else the demo."),
+        o.argument("DATA", "A data folder, an experiment file or a saved run. Else the demo."),
     ] = None,
     protocol: o.Protocol = None,
     recipe: o.Recipe = None,
@@ -77,9 +77,7 @@ def command(
         result.save(out)
         note(f"Saved the run in {out}")
     if as_json:
-        show_json(result.to_dict())
-        return
-    parts = [
-        (s, name) for name in by or () for s, v in result.scores.items() if name in v.conditions
-    ]
-    show([summary(result), *(by_condition(result, *part) for part in parts)], form)
+        show_json(result.figures(by or ()))
+    else:
+        parts = (by_condition(result, *part) for part in result.breakdowns(by or ()))
+        show([summary(result), *parts], form)

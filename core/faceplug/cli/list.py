@@ -14,7 +14,7 @@ _ALL = [*KINDS, "plugins"]
 
 def command(
     context: typer.Context,
-    kind: Annotated[str | None, o.argument("[KIND]", f"One of: {', '.join(_ALL)}.")] = None,
+    kind: Annotated[str | None, o.argument("KIND", f"One of: {', '.join(_ALL)}.")] = None,
     form: o.Format = "text",
     as_json: o.Json = False,
 ) -> None:

@@ -7,7 +7,6 @@ from faceplug.cli import options as o
 from faceplug.cli.terminal import show, show_json
 from faceplug.errors import FaceplugError, note
 from faceplug.evaluation.measurement import Source, measure_scores
-from faceplug.evaluation.metrics import TARGET_FMRS
 from faceplug.io.files import require_unused
 from faceplug.report.figures import format_of
 from faceplug.report.measurements import measurement_tables
@@ -70,7 +69,7 @@ def command(
     result = measure_scores(
         *(sources or zip(genuine, impostor, strict=True)),
         threshold=threshold,
-        target_fmrs=targets or TARGET_FMRS,
+        target_fmrs=targets or (),
         distances=distances,
         name=name,
     )

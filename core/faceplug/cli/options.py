@@ -29,7 +29,7 @@ def _work(name: str, metavar: str, help: str) -> Any:
     return option(name, metavar=metavar, help=help, panel="Where the work is done")
 
 
-Data = Annotated[Path | None, argument("[DATA]", "A data folder. Without one, the demo.")]
+Data = Annotated[Path | None, argument("DATA", "A data folder. Without one, the demo.")]
 Protocol = Annotated[
     str | None, option("--protocol", metavar="SPEC", help="folder-loo with DATA, else demo.")
 ]
@@ -88,7 +88,9 @@ Format = Annotated[TableFormat, option("--format", help="The form of tables; tex
 
 def registry_of(context: typer.Context) -> Registry:
     """The registry, with the files that `--plugin` named."""
-    registry: Registry = context.find_root().obj
+    registry = Registry()
+    for path in context.find_root().obj:
+        registry.register(path)
     return registry
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from faceplug.components import Protocol
-from faceplug.data import Array, Sample, Split, by_subject
+from faceplug.data import SYNTHETIC_MARK, Array, Sample, Split, by_subject
 from faceplug.errors import note
 from faceplug.evaluation.evaluate import Data, as_dataset
 from faceplug.evaluation.experiment import make_task
@@ -54,6 +54,8 @@ def export_lists(
             for split, (place, group) in zip(task.splits, places, strict=True)
         ]
         manifest = {"format": 1, "protocol": str(task), "seed": seed, "splits": splits}
+        if task.synthetic and task.data.path is None:
+            (draft / IMAGES / SYNTHETIC_MARK).touch()
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
     if any(split.leave_one_out for split in task.splits):
         note("Bob cannot leave a probe out of training, so these lists give it no training set.")

@@ -2,17 +2,15 @@
 
 import math
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from faceplug.errors import FaceplugError, note, unknown
+from faceplug.errors import FaceplugError, note
 from faceplug.evaluation.experiment import is_experiment
-from faceplug.evaluation.metrics import TARGET_FMRS, Metrics, measure
+from faceplug.evaluation.metrics import Metrics
 from faceplug.evaluation.result import Result
-from faceplug.io.cells import keyword
 from faceplug.io.score_files import read_pair, read_scores
 from faceplug.io.scores import Scores
 
@@ -21,64 +19,15 @@ Source = File | tuple[File, File] | Scores
 """A score file, a pair of files with genuine and with impostor scores, or scores in memory."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Measurement(Result):
-    """A result with its own choice of thresholds.
-
-    Distances are held negated, as are the thresholds in `metrics`, so that higher always means
-    "same person". `figures` has the thresholds as the user knows them.
-    """
-
-    tuning: str = "dev"
-    threshold: float | None = None
-    target_fmrs: Sequence[float] = TARGET_FMRS
-    distances: bool = False
-
-    @cached_property
-    def metrics(self) -> dict[str, Metrics]:
-        return measure(
-            self.scores,
-            threshold=self.threshold,
-            target_fmrs=self.target_fmrs,
-            two_way=self.two_way if self.threshold is None else (),
-            tuning=self.tuning,
-        )
-
-    def figures(self, by: Iterable[str] = ()) -> dict[str, Any]:
-        """What `faceplug metrics --json` prints."""
-        splits = {split: dict(sheet) for split, sheet in self.metrics.items()}
-        for split, condition in self.breakdowns(by):
-            threshold = self[split]["threshold"] if "hter" in self[split] else None
-            parts = self.scores[split].by(condition)
-            sheets = measure(parts, threshold=threshold, target_fmrs=(), tuning=None)
-            splits[split].setdefault("by", {})[condition] = sheets
-        about = self.to_dict() if self.pipeline else {"name": self.name}
-        if self.distances:
-            return about | {"distances": True, "splits": _negated(splits)}
-        return about | {"splits": splits}
-
-    def breakdowns(self, conditions: Iterable[str]) -> list[tuple[str, str]]:
-        """The splits that have each condition, with the name that it has there."""
-        known = [(split, name) for split, own in self.scores.items() for name in own.conditions]
-        found = []
-        for wanted in conditions:
-            exact = [pair for pair in known if pair[1] == wanted]
-            alike = [pair for pair in known if keyword(pair[1]) == keyword(wanted)]
-            if not alike:
-                raise unknown("condition", wanted, (name for _, name in known))
-            found += exact or alike
-        return found
-
-
 def measure_scores(
     dev: Source,
     eval: Source | None = None,
     *,
     threshold: float | None = None,
-    target_fmrs: Sequence[float] = TARGET_FMRS,
+    target_fmrs: Sequence[float] = (),
     distances: bool | None = None,
     name: str | None = None,
-) -> Measurement:
+) -> Result:
     """Measure scores, or a saved run again. Without `eval`, `dev` is the one split, `all`.
 
     `distances` says whether lower means "same person"; `threshold` is then a distance too. If it
@@ -91,30 +40,30 @@ def measure_scores(
             raise FaceplugError(
                 f"A target FMR is a fraction between 0 and 1, such as 0.01 for 1%, not {target:g}."
             )
-    choices: dict[str, Any] = {
-        "threshold": -threshold if threshold and distances else threshold,
-        "target_fmrs": list(dict.fromkeys(target_fmrs)),
-        "distances": bool(distances),
-    }
-    if run := next(filter(None, map(_saved_run, (dev, eval))), None):
-        if eval is not None or distances:
-            raise FaceplugError(
-                f"{run} is a saved run, which goes alone, and holds no distances. "
-                "To set runs side by side, use faceplug report."
-            )
-        saved = Result.load(run)
-        tuning = "all" if not saved.pipeline and "all" in saved.scores else "dev"
-        choices |= {"name": name or saved.name, "tuning": tuning}
-        return Measurement(**vars(saved) | choices)
+    run = next(filter(None, map(_saved_run, (dev, eval))), None)
+    if run and (eval is not None or distances is not None):
+        raise FaceplugError(
+            f"{run} is a saved run, which goes alone, and knows which way its scores run. "
+            "To set runs side by side, use faceplug report."
+        )
+    saved = Result.load(run) if run else None
+    choices: dict[str, Any] = {"name": name} if name else {}
+    choices |= {"target_fmrs": list(dict.fromkeys(target_fmrs))} if target_fmrs else {}
+    if threshold is not None:
+        negated = saved.distances if saved else distances
+        choices["threshold"] = 0.0 - threshold if negated else threshold
+    if saved:
+        return replace(saved, **choices)
     sources = {"all": dev} if eval is None else {"dev": dev, "eval": eval}
-    result = Measurement(
-        name=name or _name(dev),
+    result = Result(
+        name=_name(dev),
         protocol="score files",
         pipeline={},
         scores={split: _read(source, bool(distances)) for split, source in sources.items()},
         tuning=next(iter(sources)),
-        **choices,
+        distances=bool(distances),
     )
+    result = replace(result, **choices)
     for split, source in sources.items():
         _check(result[split], _name(source, whole=True), distances)
     return result
@@ -159,12 +108,3 @@ def _check(sheet: Metrics, source: str, distances: bool | None) -> None:
     if sheet["auc"] < 0.5:
         reading = "distances" if distances else "similarities"
         note(f"Read as {reading}, the scores in {source} are worse than chance.")
-
-
-def _negated(value: Any, key: str = "") -> Any:
-    """Figures, with the sign of each threshold turned back."""
-    if isinstance(value, dict):
-        return {name: _negated(item, name) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_negated, value))
-    return 0.0 - value if key.endswith("threshold") else value

@@ -22,7 +22,7 @@ def note_if_uncropped(samples: Sequence[Sample], pipeline: Pipeline, registry: R
     roles = {step.eyes for step in pipeline.preprocessors}
     if "finds" in roles:
         return
-    for sample in spread(samples, _LOOKED_AT):
+    for sample in spread([s for s in samples if not callable(s.source)], _LOOKED_AT):
         try:
             width, height = size_of(sample)
             if not _is_camera_frame(width, height):

@@ -4,24 +4,28 @@ import json
 import os
 import platform
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from faceplug.errors import FaceplugError, blame
+from faceplug.errors import FaceplugError, blame, unknown
 from faceplug.evaluation.cache import versions
 from faceplug.evaluation.experiment import Experiment
-from faceplug.evaluation.metrics import Metrics, measure
+from faceplug.evaluation.metrics import TARGET_FMRS, Metrics, measure
 from faceplug.evaluation.task import Task
+from faceplug.io.cells import keyword
 from faceplug.io.files import new_folder
 from faceplug.io.score_files import read_scores, write_scores
 from faceplug.io.scores import Scores
 from faceplug.io.settings import FORMAT, RECORD, read_record
 from faceplug.pipeline import Pipeline
 from faceplug.registry import Registry
+
+_PLAIN = "name protocol pipeline synthetic two_way tuning threshold target_fmrs distances".split()
+"""The fields that a record holds as they are."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -34,6 +38,12 @@ class Result:
     scores: Mapping[str, Scores]
     synthetic: bool = False
     two_way: Sequence[str] = ()
+    tuning: str = "dev"
+    """The split that sets the thresholds, unless `threshold` is given."""
+    threshold: float | None = None
+    target_fmrs: Sequence[float] = TARGET_FMRS
+    distances: bool = False
+    """The scores came as distances. They are held negated, as are all thresholds."""
     experiment: Experiment | None = None
     """How to run it again, if it is one pipeline."""
     task: Task | None = None
@@ -66,7 +76,13 @@ class Result:
     @cached_property
     def metrics(self) -> dict[str, Metrics]:
         """Each split's figures."""
-        return measure(self.scores, two_way=self.two_way)
+        return measure(
+            self.scores,
+            threshold=self.threshold,
+            target_fmrs=self.target_fmrs,
+            two_way=self.two_way if self.threshold is None else (),
+            tuning=self.tuning,
+        )
 
     def __getitem__(self, split: str) -> Metrics:
         return self.metrics[split]
@@ -82,7 +98,7 @@ class Result:
         return f"<Result of {self.name} on {data}: {', '.join(figures)}>"
 
     def to_dict(self) -> dict[str, Any]:
-        """What `faceplug eval --json` prints."""
+        """What ran on what, and the metrics."""
         return {
             "name": self.name,
             "protocol": self.protocol,
@@ -91,10 +107,36 @@ class Result:
             "splits": self.metrics,
         }
 
+    def figures(self, by: Iterable[str] = ()) -> dict[str, Any]:
+        """What `--json` prints: thresholds as the user knows them, and any breakdowns."""
+        splits = {split: dict(sheet) for split, sheet in self.metrics.items()}
+        for split, condition in self.breakdowns(by):
+            threshold = self[split]["threshold"] if "hter" in self[split] else None
+            parts = self.scores[split].by(condition)
+            sheets = measure(parts, threshold=threshold, target_fmrs=(), tuning=None)
+            splits[split].setdefault("by", {})[condition] = sheets
+        about = self.to_dict() if self.pipeline else {"name": self.name}
+        if self.distances:
+            return about | {"distances": True, "splits": _negated(splits)}
+        return about | {"splits": splits}
+
+    def breakdowns(self, conditions: Iterable[str]) -> list[tuple[str, str]]:
+        """The splits that have each condition, with the name that it has there."""
+        known = [(split, name) for split, own in self.scores.items() for name in own.conditions]
+        found = []
+        for wanted in conditions:
+            exact = [pair for pair in known if pair[1] == wanted]
+            alike = [pair for pair in known if keyword(pair[1]) == keyword(wanted)]
+            if not alike:
+                raise unknown("condition", wanted, (name for _, name in known))
+            found += exact or alike
+        return found
+
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the scores and the record to a new folder, whole or not at all."""
         files = {split: _file_name(split, list(self.scores)) for split in self.scores}
-        record = {"format": FORMAT, **self.to_dict(), "scores": files, "two_way": self.two_way}
+        record = {"format": FORMAT, **self.to_dict(), "scores": files}
+        record |= {key: getattr(self, key) for key in _PLAIN}
         record |= {"experiment": self.experiment.to_dict()} if self.experiment else {}
         record |= self.provenance
         if self.task:
@@ -113,21 +155,28 @@ class Result:
         record = read_record(path := Path(folder))
         home = path if path.is_dir() else path.parent
         with blame(str(home / RECORD)):
-            if missing := {"name", "protocol", "pipeline", "scores"} - record.keys():
+            if missing := {*_PLAIN, "scores"} - record.keys():
                 raise FaceplugError(f"it lacks {', '.join(sorted(missing))}.")
             settings = record.get("experiment")
             files = {split: home / Path(name).name for split, name in record["scores"].items()}
             experiment = settings and Experiment.from_dict(settings, home)
         return cls(
-            **{
-                key: record[key] for key in ("name", "protocol", "pipeline", "synthetic", "two_way")
-            },
+            **{key: record[key] for key in _PLAIN},
             scores={split: read_scores(file) for split, file in files.items()},
             experiment=experiment,
             provenance={
                 k: record[k] for k in ("created", "fingerprint", "versions") if k in record
             },
         )
+
+
+def _negated(value: Any, key: str = "") -> Any:
+    """Figures, with the sign of each threshold turned back."""
+    if isinstance(value, dict):
+        return {name: _negated(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_negated, value))
+    return 0.0 - value if key.endswith("threshold") else value
 
 
 def _file_name(split: str, splits: Sequence[str]) -> str:

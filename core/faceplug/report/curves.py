@@ -3,7 +3,6 @@
 import numpy as np
 
 from faceplug.data import Array
-from faceplug.evaluation.measurement import Measurement
 from faceplug.evaluation.rates import Ranks, Rates
 from faceplug.evaluation.result import Result
 from faceplug.io.scores import Scores
@@ -23,11 +22,9 @@ def both_kinds(scores: Scores | None) -> Rates | None:
 
 def fixed_threshold(result: Result) -> float | None:
     """The threshold that all splits share, if any, without the cost of the other metrics."""
-    if isinstance(result, Measurement) and result.threshold is not None:
+    if result.threshold is not None:
         return result.threshold
-    rates = both_kinds(
-        result.scores.get(result.tuning if isinstance(result, Measurement) else "dev")
-    )
+    rates = both_kinds(result.scores.get(result.tuning))
     return rates.eer_threshold() if rates else None
 
 

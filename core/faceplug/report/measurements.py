@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from faceplug.evaluation.measurement import Measurement
 from faceplug.evaluation.metrics import Metrics
+from faceplug.evaluation.result import Result
 from faceplug.report.summaries import by_condition, figure, title
 from faceplug.report.tables import Cell, Table
 
@@ -36,7 +36,7 @@ _ROWS = {
 }
 
 
-def measurement_tables(result: Measurement, by: Iterable[str] = ()) -> Iterator[Table]:
+def measurement_tables(result: Result, by: Iterable[str] = ()) -> Iterator[Table]:
     """Each split's figures, the errors at the target FMRs, and the breakdowns."""
     sheets, parts = result.figures()["splits"], result.breakdowns(by)
     caption = f"{_RATES} {_threshold(result)}"
@@ -59,7 +59,7 @@ def _figures(name: str, sheets: Mapping[str, Metrics], caption: str) -> Table:
     return Table(name, ["Figure", *sheets], [row for row in rows if any(row[1:])], caption)
 
 
-def _targets(result: Measurement, sheets: Mapping[str, Metrics]) -> Table:
+def _targets(result: Result, sheets: Mapping[str, Metrics]) -> Table:
     keys, rows, needs = ("threshold", "fmr", "fnmr"), list[list[str | Cell]](), []
     for target in result.target_fmrs:
         for split, sheet in sheets.items():
@@ -77,7 +77,7 @@ def _targets(result: Measurement, sheets: Mapping[str, Metrics]) -> Table:
     return Table("At target FMRs", headings, rows, caption, labels=2)
 
 
-def _threshold(result: Measurement) -> str:
+def _threshold(result: Result) -> str:
     if result.threshold is not None:
         source = "The threshold was given."
     elif result.tuning in result.scores:

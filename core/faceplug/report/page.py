@@ -6,13 +6,11 @@ import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from faceplug.errors import FaceplugError, counted, note
-from faceplug.evaluation.measurement import Measurement
 from faceplug.evaluation.result import Result
 from faceplug.io.files import staged
 from faceplug.lazy import lazy_import
@@ -51,7 +49,7 @@ def report_html(
 ) -> str:
     """A page about results or saved runs. It holds face images only if `faces` is set."""
     loaded, folders = zip(*load_runs(runs), strict=True)
-    results = [_measured(result) for result in loaded]
+    results = list(loaded)
     finder = (registry or Registry()) if faces else None
     each = track(zip(results, folders, labels(results), strict=True), "Runs", len(results))
     groups: dict[str, list[Result]] = {}
@@ -94,14 +92,8 @@ def save_report(
         draft.write_text(page, "utf-8")
 
 
-def _measured(result: Result) -> Measurement:
-    if isinstance(result, Measurement):
-        return result
-    return Measurement(**{field.name: getattr(result, field.name) for field in fields(Result)})
-
-
 def _section(
-    result: Measurement, folder: Path | None, label: str, finder: Registry | None
+    result: Result, folder: Path | None, label: str, finder: Registry | None
 ) -> dict[str, Any]:
     mistakes = {
         name: worst(result, genuine=genuine, most=_MISTAKES)

@@ -58,7 +58,7 @@ def tested(result: Result) -> list[str]:
 
 def threshold_name(result: Result) -> str:
     """Which threshold a run's errors are counted at."""
-    if getattr(result, "threshold", None) is not None:
+    if result.threshold is not None:
         return "the given threshold"
     if "hter" in result.metrics.get("dev", ()):
         return "the EER threshold of dev"

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceplug import Array, Preprocessor
-from faceplug_plugins.imaging import equalise
+from faceplug.lazy import cv2
+from faceplug_plugins.imaging import each
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,8 +20,12 @@ class Heq(Preprocessor):
     name = "heq"
 
     def transform(self, images: Array) -> Array:
-        low, high = images.min(axis=(1, 2), keepdims=True), images.max(axis=(1, 2), keepdims=True)
-        # A flat image that a filter left with rounding errors has no contrast to spread.
-        flat = high - low <= 1e-5 * np.abs(high)
-        stretched = (images - low) / np.where(flat, 1, high - low) * 255
-        return equalise(np.where(flat, high, stretched))
+        return each(_equalised, images)
+
+
+def _equalised(image: Array) -> Array:
+    low, high, *_ = cv2.minMaxLoc(image)
+    if high - low <= 1e-5 * abs(high):  # flat but for a filter's rounding errors
+        return np.full_like(image, min(max(round(high), 0), 255))
+    gain = 255 / (high - low)
+    return cv2.equalizeHist(cv2.convertScaleAbs(image, None, gain, -gain * low))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceplug import Array, Preprocessor, param
+from faceplug.lazy import cv2
 from faceplug_plugins.extractors.dwt import haar_approximation
-from faceplug_plugins.imaging import as_grey, equalise
+from faceplug_plugins.imaging import as_grey, each
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +29,7 @@ class Wbin(Preprocessor):
             # One Haar level is the mean of each 2x2 cell, and each pixel's distance from it. So
             # the inverse transform is equalised + scale * (pixel - mean), with no detail bands.
             means = haar_approximation(images) / 2
-            shift = equalise(means) - self.scale * means
+            shift = each(cv2.equalizeHist, np.rint(means).astype(np.uint8)) - self.scale * means
             shift = shift.repeat(2, axis=2).repeat(2, axis=1)[:, :height, :width]
             images = np.clip(self.scale * images + shift, 0, 255)
         return images

@@ -1,0 +1,191 @@
+"""Every command as a whole process, on all cores, beside the program that it replaces."""
+
+import os
+import shutil
+import sys
+import time
+from functools import cache, partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from timing import DATA, Race, process, seconds
+
+import faceplug
+
+YALE, ORL = DATA / "CroppedYale", DATA / "att_faces"
+SCRIPTS = Path(__file__).absolute().parent / "peers"
+PEERS = Path(os.environ.get("FACEPLUG_PEERS", Path(sys.prefix) / "peers")).absolute()
+FACEPLUG = Path(sys.executable).with_name("faceplug")
+NAMES = count()
+
+
+def run(line, **options):
+    """`NEW` stands for a name that is not taken yet."""
+    words = [{"YALE": YALE, "ORL": ORL}.get(word, word) for word in line.split()]
+    name = f"out{next(NAMES)}"
+    return process(
+        FACEPLUG, *(w.replace("NEW", name) if isinstance(w, str) else w for w in words), **options
+    )
+
+
+def ours(line):
+    return seconds(partial(run, line))
+
+
+@cache
+def theirs(*command):
+    """None where the peer is not installed."""
+    return seconds(partial(process, *command)) if Path(command[0]).exists() else None
+
+
+def script():
+    return theirs(sys.executable, SCRIPTS / "plichoski.py", YALE)
+
+
+def opencv(folder):
+    return theirs(PEERS / "opencv/bin/python", SCRIPTS / "lbph.py", folder)
+
+
+def plichoski():
+    line = "eval YALE --protocol yaleb-loo --recipe plichoski"
+    yield Race("`eval`, `plichoski` on `yaleb-loo`", ours(line), "A script", script())
+    yield Race(
+        "`reproduce plichoski`", ours("reproduce plichoski YALE"), "Ten runs of it", 10 * script()
+    )
+
+
+def single():
+    for recipe in "robust", "lbph":
+        line = f"eval YALE --protocol yaleb-single --recipe {recipe}"
+        yield Race(f"`eval`, `{recipe}` on `yaleb-single`", ours(line), "OpenCV LBPH", opencv(YALE))
+
+
+def pca_lda():
+    run("export ORL --protocol folder-split:enroll=5 --out lists/default")
+    bob = theirs(PEERS / "bob/bin/python", SCRIPTS / "bob_pca_lda.py", ORL, "lists", "bob")
+    line = "eval ORL --protocol folder-split:enroll=5 -e pixels -e pca -e lda -v cosine"
+    yield Race("`eval`, PCA-LDA on ORL", ours(line), "Bob", bob)
+
+
+def write_scores(name, probes, models):
+    probe, model = np.divmod(np.arange(probes * models), models)
+    genuine = probe % models == model
+    scores = np.random.default_rng(0).normal(3.0 * genuine)
+    pl.DataFrame(
+        {
+            "probe_template_id": probe,
+            "probe_subject_id": probe % models,
+            "bio_ref_template_id": model,
+            "bio_ref_subject_id": model,
+            "score": scores,
+        }
+    ).write_csv(f"{name}.csv")
+    for side, trials in ("genuine", genuine), ("impostor", ~genuine):
+        pl.DataFrame(scores[trials]).write_csv(f"{name}-{side}.txt", include_header=False)
+
+
+def metrics():
+    write_scores("1M", 10_000, 100)
+    write_scores("10M", 20_000, 500)
+    files = "-p . -g 1M-genuine.txt -i 1M-impostor.txt -e run -np".split()
+    pyeer = theirs(PEERS / "bob/bin/geteerinf", *files)
+    pair = "metrics --genuine 1M-genuine.txt --impostor 1M-impostor.txt"
+    yield Race("`metrics`, a million scores in pyeer's files", ours(pair), "pyeer", pyeer)
+    bob = theirs(PEERS / "bob/bin/bob", "bio", "metrics", "1M.csv")
+    for name, words, peer in ("1M", "a million", ("Bob", bob)), ("10M", "ten million", ()):
+        line = f"metrics {name}.csv"
+        yield Race(f"`metrics`, {words} as CSV", ours(line), *peer, remark=f"{run(line)[1]} MB")
+
+
+def gallery():
+    run("demo crowd --people 1020")
+    people = sorted(Path("crowd").glob("demo*"))
+    Path("background").mkdir()
+    for person in people[1000:]:
+        person.rename("background" / Path(person.name))
+    for path in (path for person in people[2:1000] for path in person.iterdir()):
+        if "A+000E+00.png" not in path.name:
+            path.unlink()
+    probes = sorted(people[0].glob("*E-*.png"))
+    yield Race(
+        "`gallery create`, 420 images", ours("gallery create NEW.db --background background")
+    )
+    run("gallery create crowd.db --background background")
+    with faceplug.Gallery("crowd.db") as own:
+        for person in people[:1000]:
+            own.enroll(person.name, list(person.glob("*A+000E+00.png")))
+        images = [faceplug.io.images.read_image(path) for path in probes]
+        identify = seconds(lambda: [own.identify(image) for image in images]) / len(images)
+    line = f"gallery verify crowd.db {people[0].name} {probes[0]}"
+    yield Race("`gallery verify`, 1,000 people", ours(line))
+    yield Race("`gallery identify`, 1,000 people", ours(f"gallery identify crowd.db {probes[0]}"))
+    python = PEERS / "opencv/bin/python"
+    predict = (
+        float(process(python, SCRIPTS / "lbph.py", "crowd", 40)[0]) if python.exists() else None
+    )
+    yield Race("`Gallery.identify` in Python, 1,000 people", identify, "OpenCV LBPH", predict)
+
+
+def others():
+    run("eval YALE --protocol yaleb-verify --out saved")
+    for job, line in {
+        "`list`": "list",
+        "`show`": "show robust",
+        "`eval`, the demo": "eval",
+        "`eval`, `robust` on ORL, leave-one-out": "eval ORL",
+        "`demo`": "demo NEW",
+        "`export`, `yaleb-verify`": "export YALE --protocol yaleb-verify --out NEW",
+        "`preview`": "preview --out NEW.png",
+        "`plot`": "plot saved --kind det --out NEW.pdf",
+        "`report`": "report saved --out NEW.html",
+        "`compare`, all recipes on `yaleb-verify`": "compare YALE --protocol yaleb-verify",
+        "`reproduce heusch` on Yale B": "reproduce heusch YALE",
+        "`tune`, 60 trials on `yaleb-verify`": (
+            "tune YALE --protocol yaleb-verify --recipe plichoski --out NEW.toml"
+        ),
+    }.items():
+        yield Race(job, ours(line))
+
+
+def first_run():
+    """With nothing compiled yet."""
+    for recipe in "robust", "plichoski", "heusch-hmm-gross":
+        line = f"eval --protocol demo:form=verify --recipe {recipe}"
+        start = time.perf_counter()
+        run(line, env=os.environ | {"NUMBA_CACHE_DIR": str(Path(f"numba-{recipe}").absolute())})
+        cold = time.perf_counter() - start
+        yield Race(
+            f"First `eval` of `{recipe}`, on the demo", cold, remark=f"Later {ours(line):.2f} s"
+        )
+
+
+def two_cores():
+    for recipe, task in {
+        "robust": "YALE --protocol folder-split:enroll=10",
+        "lbph": "YALE --protocol folder-kfold",
+        "heusch-hmm-lbp": "YALE --protocol folder-split:enroll=10",
+    }.items():
+        one, two = (ours(f"eval {task} --recipe {recipe} --jobs {jobs}") for jobs in (1, 2))
+        yield Race(f"`{recipe}` on Yale B, {task.split()[-1]}, `--jobs 2`", two, "`--jobs 1`", one)
+
+
+def scale():
+    """Each probe of Yale B ten times over, against the same gallery."""
+    for copies in 1, 10:
+        for path in YALE.glob("*/*E[+-]??.pgm"):
+            (folder := Path(f"x{copies}", path.parent.name)).mkdir(parents=True, exist_ok=True)
+            for name in [0] if "A+000E+00" in path.name else range(1, copies + 1):
+                shutil.copyfile(path, folder / f"{name}-{path.name}")
+    for recipe in "robust", "plichoski":
+        small, large = (f"eval x{n} --protocol folder-split --recipe {recipe}" for n in (1, 10))
+        taken = ours(large)
+        remark = f"{taken / ours(small):.1f} times as long as on 2,414; {run(large)[1]} MB"
+        yield Race(f"`eval`, `{recipe}` on 23,798 images", taken, remark=remark)
+
+
+BENCHMARKS = {
+    own.__name__: own
+    for own in (plichoski, single, pca_lda, metrics, gallery, two_cores, scale, first_run, others)
+}

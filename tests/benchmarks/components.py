@@ -1,0 +1,327 @@
+"""Every built-in step through the API, on one thread, beside the plain way to do it today."""
+
+import warnings
+from functools import cache, partial
+
+import cv2
+import numpy as np
+import pywt
+import scipy
+from hmmlearn.hmm import GMMHMM
+from numpy.lib.stride_tricks import sliding_window_view
+from skimage.feature import local_binary_pattern
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics.pairwise import cosine_similarity, euclidean_distances
+from timing import DATA, Race, seconds
+
+from faceplug import Registry
+from faceplug.io.images import read_image
+from faceplug.parallel import pieces
+
+warnings.simplefilter("ignore")
+
+REGISTRY = Registry()
+SIZES = [(400, 32, 32), (400, 64, 80), (16, 512, 512)]
+SLOW = 4  # a peer that takes milliseconds an image is timed on this many
+
+
+@cache
+def faces(count, width, height):
+    paths = sorted((DATA / "CroppedYale").glob("*/*E[+-]??.pgm"))
+    images = (read_image(path) for path in paths[:: len(paths) // count][:count])
+    return np.array(
+        [cv2.resize(i, (width, height), interpolation=cv2.INTER_AREA) for i in images], "f"
+    )
+
+
+def blur(x, sigma):
+    return cv2.GaussianBlur(x, (0, 0), sigma)
+
+
+def wbin(x):
+    low, details = pywt.dwt2(x, "haar")
+    low = 2 * cv2.equalizeHist(np.rint(low / 2).astype("u1")).astype("f")
+    return pywt.idwt2((low, [3 * band for band in details]), "haar").clip(0, 255)
+
+
+def tan_triggs(x):
+    x = x**0.2
+    x = blur(x, 1) - blur(x, 2)
+    x /= np.mean(np.abs(x) ** 0.1) ** 10
+    x /= np.mean(np.minimum(10, np.abs(x)) ** 0.1) ** 10
+    return 10 * np.tanh(x / 10)
+
+
+def local_contrast(x):
+    x = np.log(x + 1)
+    x = blur(x, 0.8) - blur(x, 1.1)
+    return x / np.sqrt(blur(x * x, 5) + 1e-6)
+
+
+def retinex(x, shares):
+    return np.log(x + 1) - sum(np.log(blur(x, s * len(x) / 2**0.5) + 1) for s in shares) / len(
+        shares
+    )
+
+
+def log_dct(x):
+    spectrum = cv2.dct(np.log(x + 1))
+    spectrum[:20, :20] *= 1 - np.tri(20, dtype="f")[::-1]
+    return cv2.idct(spectrum)
+
+
+@cache
+def high_boost(height, width):
+    cycles = np.add.outer((np.fft.fftfreq(height) * height) ** 2, np.arange(width // 2 + 1) ** 2)
+    return (2 - 1.5 * np.exp(-cycles / 32)).astype("f")
+
+
+def homomorphic(x):
+    return np.exp(scipy.fft.irfft2(high_boost(*x.shape) * scipy.fft.rfft2(np.log(x + 1))))
+
+
+def weber_face(x):
+    x = blur(x, 1)
+    return np.arctan(4 * (9 * x - cv2.boxFilter(x, -1, (3, 3), normalize=False)) / (x + 0.01))
+
+
+def gradientfaces(x):
+    x = blur(x, 0.75)
+    return np.arctan2(cv2.Sobel(x, -1, 0, 1), cv2.Sobel(x, -1, 1, 0))
+
+
+def self_quotient(x):
+    total = 0
+    for sigma in 1, 2, 4:
+        windows = sliding_window_view(np.pad(x, 2 * sigma, "reflect"), (4 * sigma + 1,) * 2)
+        above = windows > windows.mean((2, 3), keepdims=True)
+        bell = cv2.getGaussianKernel(4 * sigma + 1, sigma, cv2.CV_32F)
+        weights = (above == (above.mean((2, 3), keepdims=True) > 0.5)) * (bell * bell.T)
+        total += np.log((x + 1) / ((weights * windows).sum((2, 3)) / weights.sum((2, 3)) + 1))
+    return total / 3
+
+
+def lbp_histogram(x):
+    codes = local_binary_pattern(x, 8, 2, "nri_uniform").astype(int)
+    rows, columns = (np.arange(side) * 7 // side for side in x.shape)
+    return np.bincount((np.add.outer(7 * rows, columns) * 59 + codes).ravel(), minlength=49 * 59)
+
+
+def dct_blocks(x):
+    blocks = sliding_window_view(x, (8, 8))[::2, ::2]
+    return scipy.fft.dctn(blocks, axes=(2, 3), norm="ortho")[..., np.tri(8, k=-3, dtype=bool)[::-1]]
+
+
+def halve(x):
+    return cv2.resize(x, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_CUBIC)
+
+
+def gaussian_laplacian(x):
+    return cv2.Laplacian(cv2.GaussianBlur(x, (3, 3), 0), cv2.CV_32F, ksize=3)
+
+
+CLAHE = cv2.createCLAHE(2.56)
+PREPROCESSORS = {
+    "resize": ("OpenCV", halve),
+    "heq": ("OpenCV", lambda x: cv2.equalizeHist(x.astype("u1"))),
+    "clahe": ("OpenCV", lambda x: CLAHE.apply(x.astype("u1"))),
+    "gamma": ("NumPy", lambda x: 255 * (x / 255) ** 2.4),
+    "log-edges": ("OpenCV", gaussian_laplacian),
+    "wbin": ("PyWavelets", wbin),
+    "lbp": ("scikit-image", lambda x: local_binary_pattern(x, 8, 2)),
+    "tan-triggs": ("OpenCV", tan_triggs),
+    "local-contrast": ("OpenCV", local_contrast),
+    "retinex": ("OpenCV", partial(retinex, shares=[0.16])),
+    "multiscale-retinex": ("OpenCV", partial(retinex, shares=[0.03, 0.16, 0.49])),
+    "log-dct": ("OpenCV", log_dct),
+    "homomorphic": ("SciPy", homomorphic),
+    "weber-face": ("OpenCV", weber_face),
+    "gradientfaces": ("OpenCV", gradientfaces),
+    "self-quotient": ("NumPy", self_quotient),
+}
+EXTRACTORS = {
+    "dwt": ("PyWavelets", lambda x: pywt.dwt2(x, "haar")[0]),
+    "lbp": ("scikit-image", lambda x: local_binary_pattern(x, 8, 1)),
+    "lbp-histogram": ("scikit-image", lbp_histogram),
+    "dct-blocks": ("SciPy", dct_blocks),
+}
+
+
+def per_image(function, images):
+    """In batches of the size that the runner uses."""
+    batches = [images[at] for at in pieces(len(images), 64)]
+    return seconds(lambda: [function(batch) for batch in batches]) / len(images)
+
+
+def scripted(function):
+    return lambda batch: np.array([function(image) for image in batch], "f")
+
+
+def transformers():
+    for kind, peers in ("preprocessor", PREPROCESSORS), ("extractor", EXTRACTORS):
+        for name, (peer, function) in peers.items():
+            yield (
+                f"{name} ({kind})" if name == "lbp" else name,
+                partial(race, kind, name, peer, function),
+            )
+
+
+def race(kind, name, peer, function):
+    step = REGISTRY.get(kind, name)()
+    for count, width, height in SIZES:
+        images = faces(count, width, height)
+        few = images[:SLOW] if name in ("self-quotient", "multiscale-retinex") else images
+        ours, theirs = per_image(step.transform, images), per_image(scripted(function), few)
+        yield Race(f"{width}x{height}", ours, peer, theirs)
+
+
+def diagonals(image, smoothness):
+    """Gross-Brajovic's equation 2: the right-hand side, and the diagonals at 0, 1 and the width."""
+    levels, width = image.astype(float) + 1, image.shape[1]
+    right, below = np.zeros((2, *levels.shape))
+    pairs = (right[:, :-1], levels[:, :-1], levels[:, 1:]), (below[:-1], levels[:-1], levels[1:])
+    for ties, a, b in pairs:
+        ties[:] = smoothness / (abs(a - b) / np.minimum(a, b) + 0.01)
+    right, below = right.ravel(), below.ravel()
+    return (
+        levels.ravel(),
+        1 + right + below + np.roll(right, 1) + np.roll(below, width),
+        -right,
+        -below,
+    )
+
+
+def gross_brajovic():
+    """Ours is the whole step, at lambda 1. The peers get the matrix, and only solve."""
+    step = REGISTRY.preprocessor("gross-brajovic:smoothness=1")
+    for count, width, height in SIZES:
+        images = faces(count, width, height)
+        ours = per_image(step.transform, images)
+        levels, main, right, below = diagonals(images[1], 1)
+        bands = [main, right[:-1], right[:-1], below[:-width], below[:-width]]
+        matrix = scipy.sparse.diags_array(bands, offsets=[0, 1, -1, width, -width], format="csc")
+        banded = np.zeros((width + 1, len(main)), order="F")
+        banded[0], banded[1], banded[-1] = main, right, below
+        for peer, solve in {
+            "spsolve": partial(scipy.sparse.linalg.spsolve, matrix, levels),
+            "solveh_banded": partial(scipy.linalg.solveh_banded, banded, levels, lower=True),
+        }.items():
+            yield Race(f"{width}x{height}", ours, peer, seconds(solve, 2))
+
+
+def trained(name, peer, prepare):
+    """Fitting and transforming, for each image of the training set."""
+    step = REGISTRY.extractor(name)
+    for count, width, height in SIZES:
+        x, y = prepare(faces(count, width, height).reshape(count, -1)), np.arange(count) // 4
+        ours = seconds(lambda x=x, y=y: step.with_state(step.fit(x, y, 0)).transform(x))
+        theirs = seconds(partial(peer.fit_transform, x, y))
+        yield Race(f"{width}x{height}", ours / count, "scikit-learn", theirs / count)
+
+
+def matcher(spec, name, peer):
+    """For each pair, on tiles of one-image models."""
+    verifier = REGISTRY.verifier(spec)
+    for count, width, height in SIZES:
+        x = faces(count, width, height).reshape(count, -1)[:256]
+        models = [verifier.enroll(row) for row in x[:64, None]]
+        ours, theirs = (
+            seconds(partial(verifier.score, models, x)),
+            seconds(partial(peer, x[:64], x)),
+        )
+        yield Race(
+            f"{width}x{height}",
+            ours / (len(models) * len(x)),
+            name,
+            theirs / (len(models) * len(x)),
+        )
+
+
+def chi_square(models, probes):
+    return [[cv2.compareHist(m, p, cv2.HISTCMP_CHISQR_ALT) for p in probes] for m in models]
+
+
+def elastic():
+    """The peer only finds each block's best correlation: no field of shifts, and no mirror."""
+    *steps, verifier = REGISTRY.pipeline("robust").steps
+    x = faces(256, 168, 192)
+    for step in steps:
+        x = step.transform(x)
+    models, side = [verifier.enroll(row) for row in x[:38, None]], verifier.block
+    padded = np.pad(x[1], side)
+
+    def blocks():
+        for top, left in np.ndindex(x.shape[1] // side, x.shape[2] // side):
+            near = padded[top * side :, left * side :][: 3 * side, : 3 * side]
+            block = x[0, top * side :, left * side :][:side, :side]
+            cv2.matchTemplate(near, block, cv2.TM_CCORR_NORMED).max()
+
+    ours = seconds(partial(verifier.score, models, x)) / (38 * 256)
+    yield Race("64x80", ours, "OpenCV matchTemplate", seconds(blocks))
+
+
+def markov(name):
+    """For each trial. GMMHMM takes the same blocks, under the same states and Gaussians."""
+    verifier = REGISTRY.verifier(name)
+    blocks = REGISTRY.extractor("dct-blocks").transform(faces(64, 64, 80))
+    verifier = verifier.with_state(state := verifier.fit(blocks, np.arange(64), 0))
+    models = [verifier.enroll(own) for own in blocks[:13, None]]
+    states, gaussians = state["weights"].shape
+    peer = GMMHMM(states, gaussians, covariance_type="diag")
+    peer.startprob_ = np.eye(states)[0]
+    peer.transmat_ = np.diag(state["stay"]) + np.diag(1 - state["stay"][:-1], 1)
+    peer.weights_, peer.means_, peer.covars_ = state["weights"], models[0], state["variances"]
+    probe = ((blocks[0] - state["centre"]) / state["scale"]).reshape(-1, blocks.shape[3])
+    ours = seconds(partial(verifier.score, models, blocks)) / (13 * 64)
+    yield Race("64x80", ours, "hmmlearn", seconds(partial(peer.score, probe)))
+
+
+def eye_crop():
+    step = REGISTRY.preprocessor("eye-crop")
+    for count, width, height in SIZES:
+        eyes = np.array([[0.3, 0.3], [0.7, 0.32]]) * [width, height]
+        matrix = cv2.estimateAffinePartial2D(eyes, step.targets)[0]
+
+        def crop(x, matrix=matrix, sigma=0.4 * width / 66):
+            return cv2.warpAffine(blur(x, sigma), matrix, (64, 80), flags=cv2.INTER_CUBIC)
+
+        images = faces(count, width, height)
+        ours = per_image(
+            lambda x, at=eyes: step.transform_faces(x, np.tile(at, (len(x), 1, 1))), images
+        )
+        yield Race(f"{width}x{height}", ours, "OpenCV", per_image(scripted(crop), images))
+
+
+def detect_face():
+    """The peer is one pass of YuNet over the whole image, without the crop."""
+    model = DATA / "models/face_detection_yunet_2023mar.onnx"
+    step = REGISTRY.preprocessor(f"detect-face:model={model}")
+    photo = read_image(DATA / "yalefaces/subject01.normal.jpg")
+    for side in 320, 512, 4000:
+        grey = cv2.resize(photo, (side, side * 3 // 4))
+        net = cv2.FaceDetectorYN.create(str(model), "", grey.shape[::-1])
+        ours = seconds(partial(step.transform, grey[None].astype("f")))
+        theirs = seconds(partial(net.detect, cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)))
+        yield Race(f"{side}x{side * 3 // 4}", ours, "OpenCV", theirs)
+
+
+BENCHMARKS = {
+    **dict(transformers()),
+    "gross-brajovic": gross_brajovic,
+    "eye-crop": eye_crop,
+    "detect-face": detect_face,
+    "pca": partial(trained, "pca", PCA(0.95), lambda x: x),
+    "lda": partial(
+        trained,
+        "lda",
+        LinearDiscriminantAnalysis("eigen", 0.1),
+        lambda x: PCA(min(len(x) // 2, 150)).fit_transform(x),
+    ),
+    "cosine": partial(matcher, "cosine", "scikit-learn", cosine_similarity),
+    "knn": partial(matcher, "knn", "scikit-learn", euclidean_distances),
+    "knn:metric=chi-square": partial(matcher, "knn:metric=chi-square", "OpenCV", chi_square),
+    "elastic": elastic,
+    "hmm": partial(markov, "hmm"),
+    "gmm": partial(markov, "gmm"),
+}
