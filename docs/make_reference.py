@@ -11,9 +11,7 @@ def text(words):
     return re.sub(r"(`[^`]*`)|<", lambda match: match[1] or "&lt;", words)
 
 
-print(
-    "# Components\n\nEverything built in, as `faceplug show NAME` gives it. `make docs` writes this page."
-)
+print("# Components\n\nEvery built-in, as `faceplug show` gives it. `make docs` writes this page.")
 registry = Registry()
 for heading, kind in KINDS.items():
     print(f"\n## {heading.capitalize()}")

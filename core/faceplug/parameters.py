@@ -1,4 +1,4 @@
-"""A component's parameters: declared once on the class, then read, parsed and checked from there."""
+"""A component's parameters: declared once on the class, and read and checked from there."""
 
 import dataclasses
 import functools

@@ -141,9 +141,11 @@ def test_libraries_run_one_thread_inside_and_get_theirs_back(people):
     inside = set()
     cv2.setNumThreads(2)
     with threadpoolctl.threadpool_limits(2):
+        before = threads()
         spy = step(lambda images: inside.update(threads()) or images)
         evaluate(*people, preprocessors=[spy], verifier="knn")
-        assert (inside, threads()) == ({1}, {2})
+        assert 2 in before
+        assert (inside, threads()) == ({1}, before)
 
 
 def test_sparse_trials_score_those_pairs_alone(people, rng):

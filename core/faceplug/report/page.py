@@ -48,8 +48,7 @@ def report_html(
     registry: Registry | None = None,
 ) -> str:
     """A page about results or saved runs. It holds face images only if `faces` is set."""
-    loaded, folders = zip(*load_runs(runs), strict=True)
-    results = list(loaded)
+    results, folders = zip(*load_runs(runs), strict=True)
     finder = (registry or Registry()) if faces else None
     each = track(zip(results, folders, labels(results), strict=True), "Runs", len(results))
     groups: dict[str, list[Result]] = {}

@@ -1,4 +1,4 @@
-"""PCA-LDA through Bob's pipeline: bob_pca_lda.py DATA LISTS OUT, where LISTS/default has the lists."""
+"""PCA-LDA through Bob's pipeline: bob_pca_lda.py DATA LISTS OUT, with lists in LISTS/default."""
 
 import sys
 
