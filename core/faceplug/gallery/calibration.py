@@ -15,7 +15,7 @@ RATES = 10 ** (-np.arange(2, 121) / 10)
 
 # A threshold aims at its rate divided by 1 + caution / people. There is a caution for each of
 # CHANGES: look-alikes, who make the rate vary from group to group, show most in the same light.
-_CAUTION = (50, 20, 10)
+_CAUTION = (100, 20, 10)
 _VARIED = 0.2  # the share of true claims in other light, from which thresholds follow the light
 _SMOOTHING = 3.0  # gives a change of light that has hardly any trials its neighbour's threshold
 _TAIL = 30  # the tail is fitted to this many times the lowest rate that can be counted

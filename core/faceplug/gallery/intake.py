@@ -89,7 +89,7 @@ def people_in(data: Dataset, pattern: str | None) -> list[Sample]:
 def samples_of(name: str, images: Iterable[Any]) -> list[Sample]:
     """One person's samples, from images, folders, and lists or stacks of images."""
     samples: list[Sample] = []
-    for image in (image for given in images for image in _each(given)):
+    for image in _each(images):
         samples.append(replace(as_sample(image, f"image {len(samples) + 1}"), subject=name))
     return samples
 
@@ -113,4 +113,6 @@ def _each(given: Any) -> Iterable[Any]:
     if isinstance(given, np.ndarray):
         is_stack = given.ndim > 3 or (given.ndim == 3 and given.shape[2] > 4)
         return given if is_stack else [given]
-    return given if isinstance(given, Iterable) else [given]
+    if isinstance(given, Iterable) and not isinstance(given, bytes):
+        return (image for item in given for image in _each(item))
+    return [given]

@@ -31,7 +31,9 @@ def runner():
 @pytest.fixture(scope="session")
 def original(tmp_path_factory, background, faces, runner):
     path = tmp_path_factory.mktemp("gallery") / "original.db"
-    gallery = Gallery.create(path, background, recipe="plichoski", norm="s", runner=runner)
+    gallery = Gallery.create(
+        path, background, recipe="plichoski", norm="s", far=0.05, runner=runner
+    )
     for name in "demo13", "demo14", "demo15":
         gallery.enroll(name, faces[name][:3])
     return path

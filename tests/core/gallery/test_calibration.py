@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+from benchmarks.gallery_rates import rates
 from faceplug import Dataset, FaceplugError, Pipeline, Sample, Verifier
 from faceplug.data import by_subject
 from faceplug.evaluation.features import Features
 from faceplug.evaluation.matcher import Matcher
 from faceplug.gallery import Gallery
 from faceplug.gallery.calibration import Calibration, people_for
+from faceplug.gallery.intake import Intake
+from faceplug.gallery.light import CHANGES, blend, change_of_light
 from faceplug.gallery.trials import Trials
 from faceplug_plugins.verifiers.cosine import Cosine
 from faceplug_plugins.verifiers.knn import Knn
@@ -46,7 +49,8 @@ def trials_of(pipeline, vectors, tried=None):
     features, samples = as_features(vectors)
     matcher = Matcher.fit(pipeline, features, samples)
     people = list(by_subject(samples).values())[:tried]
-    return matcher, Trials.run(matcher, features, samples, people, 0)
+    thumbnails = replace(features, data=np.broadcast_to(np.eye(8), (len(samples), 8, 8)))
+    return matcher, Trials.run(matcher, Intake(features, thumbnails), samples, people, 0)
 
 
 @pytest.mark.parametrize(("people", "tried"), [(6, 6), (13, 13), (100, 40), (300, 20)])
@@ -77,30 +81,58 @@ def test_a_stranger_scores_as_with_a_cohort_that_never_held_them(kind, rng):
 def test_the_rate_holds_for_other_people_at_any_size_of_enrollment(verifier, kind, rng):
     features, samples = as_features(population(rng, 60, 40))
     people, strangers = by_subject(samples).values(), population(rng, 200, 1)[:, 0]
-    for _ in range(4):
+    found = []
+    for _ in range(10):
         matcher, trials = trials_of(Pipeline(verifier=verifier, norm=kind), population(rng, 13, 5))
         calibration = Calibration.of(trials)
         for count in 1, 3, 5, 40:
             models = matcher.enroll(features, [own[:count] for own in people])
             [scores] = matcher.score(models, strangers.astype(np.float32))
-            assert (scores >= calibration.threshold(0.01, count)).mean() <= 0.02
+            found.append((scores >= calibration.threshold(0.01, count)[0]).mean())
+    # Thirteen people can be unlike the rest by chance, so this holds for most backgrounds.
+    assert np.quantile(found, 0.9) <= 0.01
+    assert np.mean(found) > 0.0003
 
 
 def test_thresholds_follow_a_known_distribution_and_err_on_the_strict_side(rng):
     _, trials = trials_of(Pipeline(verifier=Knn()), population(rng, 64, 4))
     same = trials.models.person[:, None] == trials.probes.person
     calibration = Calibration.of(replace(trials, scores=rng.normal(size=same.shape) + 3 * same))
-    for rate, slack in (0.1, 2.5), (0.01, 2.5), (1e-3, 4), (1e-5, 100), (1e-7, 10_000):
-        assert rate / slack < norm.sf(calibration.threshold(rate, 1)) < rate
-    expected = norm.cdf(calibration.threshold(0.01, 1) - 3)
+    for rate, slack in (0.1, 3), (0.01, 4), (1e-3, 10), (1e-5, 100), (1e-7, 100_000):
+        assert rate / slack < norm.sf(calibration.threshold(rate, 1)[0]) < rate
+    expected = norm.cdf(calibration.threshold(0.01, 1)[0] - 3)
     assert calibration.false_rejects(0.01)[1] == pytest.approx(expected, abs=0.05)
+
+
+def test_the_rate_holds_in_each_light_though_impostors_do_better_in_the_same(rng):
+    _, trials = trials_of(Pipeline(verifier=Knn()), population(rng, 30, 6))
+    change = rng.uniform(0.3, 1, trials.scores.shape)
+    scores = rng.normal(blend(change) @ [4, 1, 0], blend(change) @ [2, 1, 1])
+    thresholds = Calibration.of(replace(trials, scores=scores, change=change)).threshold(0.01, 1)
+    assert norm.sf(thresholds, [4, 1, 0], [2, 1, 1]) == pytest.approx(0.0051, abs=0.0049)
+
+
+def test_a_threshold_ignores_shading_that_differs_only_between_people(rng):
+    _, trials = trials_of(Pipeline(verifier=Knn()), population(rng, 12, 4))
+    others = trials.models.person[:, None] != trials.probes.person
+    change = rng.uniform(0, 1, others.shape) * others
+    calibration = Calibration.of(replace(trials, scores=-change, change=change))
+    assert calibration.threshold(0.01, 1).tolist() == [calibration.threshold(0.01, 1)[0]] * len(
+        CHANGES
+    )
+
+
+def test_the_change_of_light_is_to_the_nearest_enrolled_image():
+    left, right = np.eye(2)
+    change = change_of_light([np.array([left]), np.array([left, right])], np.array([right]))
+    assert change[:, 0] == pytest.approx([2**0.5, 0])
 
 
 @pytest.mark.parametrize("score", [0.0, -3.0, 1e9])
 def test_constant_scores_accept_nobody(score, rng):
     _, trials = trials_of(Pipeline(verifier=Knn()), population(rng, 12, 3))
     calibration = Calibration.of(replace(trials, scores=np.full_like(trials.scores, score)))
-    assert calibration.threshold(0.5, 1) > score
+    assert (calibration.threshold(0.5, 1) > score).all()
 
 
 def test_a_rate_needs_as_many_ordered_pairs_as_its_inverse():
@@ -129,40 +161,26 @@ def test_single_or_junk_images_make_no_background(faces, rng, tmp_path):
     singles = [own[0] for own in faces.values()], list(faces)
     junk = rng.integers(0, 256, (24, 64, 64)), np.arange(24) // 2
     for images, names in singles, junk:
-        with pytest.raises(FaceplugError, match="two or more usable images each.*has 0"):
+        with pytest.raises(FaceplugError, match=r"two or more usable images each.*has 0"):
             Gallery.create(tmp_path / "g.db", images, names, recipe="plichoski")
 
 
-def rates(gallery, enrolled, probes):
-    """The false accept and false reject rates of claims, as `verify` would decide them."""
-    gallery.enroll_all(Dataset(given=enrolled))
-    [count] = set(gallery.people().values())
-    threshold, false, true = gallery.summary().thresholds[count], [], []
-    for probe in probes:
-        for claim in gallery.identify(probe, top=100).candidates:
-            accepted = claim.score >= threshold and not claim.reason
-            (true if claim.name == probe.subject else false).append(accepted)
-    return np.mean(false), 1 - np.mean(true)
-
-
-@pytest.mark.parametrize("count", [1, 5])
-def test_the_rate_holds_on_the_other_people_of_orl(count, data, runner, tmp_path):
+def test_the_rate_holds_on_the_other_people_of_orl(data, runner, tmp_path):
     people = list(by_subject(Dataset(data / "att_faces").samples()).values())
     known = Dataset(given=[sample for own in people[:13] for sample in own])
     gallery = Gallery.create(tmp_path / "g.db", known, runner=runner)
-    enrolled = [sample for own in people[13:] for sample in own[:count]]
-    far, frr = rates(gallery, enrolled, [sample for own in people[13:] for sample in own[7:]])
-    assert far <= 0.02
-    assert frr < 0.5
+    probes = [sample for own in people[13:] for sample in own[7:]]
+    for count, most_rejects in (1, 0.4), (5, 0.1):
+        far, frr = rates(gallery, [s for own in people[13:] for s in own[:count]], probes)
+        assert far <= 0.02
+        assert frr <= most_rejects
 
 
 def test_the_rate_holds_on_yale_b_and_dark_faces_get_in(data, runner, tmp_path):
     people = list(by_subject(YaleBVerify().samples(Dataset(data / "CroppedYale"))).values())
     known = Dataset(given=[sample for own in people[0::3] for sample in own])
     gallery = Gallery.create(tmp_path / "g.db", known, runner=runner)
-    enrolled = [sample for own in people[2::3] for sample in within(own, "S1")[:5]]
-    far, frr = rates(
-        gallery, enrolled, [s for own in people[2::3] for s in within(own, "S4", "S5")]
-    )
+    others = [sample for own in people[2::3] for sample in own]
+    far, frr = rates(gallery, within(others, "S1"), within(others, "S4", "S5"))
     assert far <= 0.02
     assert frr <= 0.02

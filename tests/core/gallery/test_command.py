@@ -29,6 +29,7 @@ def test_a_gallery_is_made_filled_listed_and_emptied(run):
     assert "false accept rate of 1%" in made.stdout
     assert "False reject rate" in made.stdout
     assert "6 new images of 2 people" in run("enroll", "g.db", "staff").stdout
+    assert "0 new images of demo13" in run("enroll", "g.db", "demo13", "staff/demo13").stdout
     assert "\x1b" not in run("enroll", "g.db", "[b]\x1b[2J", "demo20.png").stdout
     assert r"[b]\x1b[2J" in run("list", "g.db").stdout
     run("remove", "g.db", "demo14")

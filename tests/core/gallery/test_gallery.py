@@ -114,11 +114,25 @@ def test_identify_asks_more_of_a_larger_gallery(gallery, faces):
     assert many.extrapolated
 
 
-def test_junk_is_rejected_even_if_its_score_would_pass(gallery, rng):
-    gallery.calibrate(far=0.5)
-    decisions = [gallery.verify("demo13", rng.integers(0, 256, (128, 112))) for _ in range(30)]
-    assert any(decision.score >= decision.threshold for decision in decisions)
-    assert not any(decisions)
+def test_junk_is_rejected_though_it_matches_a_junk_template(gallery, rng, monkeypatch):
+    noise = rng.integers(0, 256, (128, 112))
+    with monkeypatch.context() as patch:
+        patch.setattr("faceplug.gallery.intake.fault_of", lambda _: None)
+        gallery.enroll("junk", noise)
+    decision = gallery.verify("junk", noise)
+    assert decision.score > decision.threshold
+    assert not decision
+    assert not gallery.identify(noise)
+
+
+def test_a_search_of_a_crowd_ends_early_only_at_a_clear_match(gallery, faces):
+    crowd = Demo(people=105).samples(1)[::21]
+    gallery.enroll_all(Dataset(given=[replace(s, subject=f"x{s.subject}") for s in crowd]))
+    quick, full = (gallery.identify(faces["demo14"][0], top) for top in (1, 13))
+    assert (quick.name, quick.searched, full.name, full.searched) == ("demo14", 12, "demo14", 108)
+    assert quick.candidates[0].score == pytest.approx(full.candidates[0].score)
+    assert quick.candidates[0].threshold == full.candidates[0].threshold
+    assert gallery.identify(np.flipud(faces["demo20"][0])).searched == 108
 
 
 def test_one_bad_image_keeps_the_whole_enrollment_out(gallery, faces, rng, tmp_path):
@@ -156,7 +170,7 @@ def test_an_open_gallery_sees_what_another_changes(gallery, faces):
     other.enroll("demo16", image)
     assert gallery.identify(image).name == "demo16"
     strict = gallery.verify("demo16", image).threshold
-    other.calibrate(far=0.1)
+    other.calibrate(far=0.3)
     assert gallery.verify("demo16", image).threshold < strict
     other.remove("demo16")
     assert not gallery.identify(image)

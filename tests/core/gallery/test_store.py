@@ -42,9 +42,10 @@ def execute(path, statement, *values):
 
 def assert_sound(path, runner, faces):
     """It opens, and each person's model is made of just the images that are listed."""
-    assert (people := Gallery(path, runner=runner).people())
+    people = Gallery(path, runner=runner).people()
     assert execute(path, "PRAGMA integrity_check") == [("ok",)]
-    assert dict(execute(path, "SELECT name, images FROM people")) == people
+    models = execute(path, "SELECT name, model FROM people")
+    assert {name: len(store.unpack(blob, name)["model"]) for name, blob in models} == people
     assert Gallery(path, runner=runner).identify(faces["demo13"][0]).name == "demo13"
     return people
 
@@ -118,12 +119,12 @@ def test_another_kind_of_file_is_no_gallery(content, tmp_path):
         ("CREATE INDEX i ON people (length(name))", "tables are not those"),
         ("DELETE FROM meta WHERE key = 'calibration'", "lacks its calibration"),
         (
-            "UPDATE meta SET value = replace(value, '0.01', '0.5') WHERE key = 'settings'",
+            "UPDATE meta SET value = replace(value, '0.05', '0.5') WHERE key = 'settings'",
             "checksum",
         ),
         ("UPDATE meta SET value = '[]' WHERE key = 'settings'", "damaged"),
         (
-            "UPDATE meta SET value = replace(value, 'faceplug/knn', 'os/system') WHERE key = 'settings'",
+            "UPDATE meta SET value = replace(value, 'faceplug/knn', 'os/x') WHERE key = 'settings'",
             "plugin os, which is not loaded",
         ),
         ("UPDATE people SET model = (SELECT model FROM people WHERE name = 'demo14')", "checksum"),
