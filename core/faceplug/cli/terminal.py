@@ -11,6 +11,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
+from faceplug.errors import logger
 from faceplug.parallel import tracker
 from faceplug.report.tables import Table, TableFormat, joined, printable
 
@@ -45,7 +46,7 @@ def complain(message: str) -> None:
     _errors.print(Text.assemble(("Error: ", "bold red"), printable(message, keep="\n")))
 
 
-class NoteHandler(logging.Handler):
+class _Notes(logging.Handler):
     """Prints each different note once."""
 
     def __init__(self, level: int) -> None:
@@ -59,8 +60,9 @@ class NoteHandler(logging.Handler):
 
 
 @contextmanager
-def progress_bars() -> Iterator[None]:
-    """Show a bar for each tracked loop that takes a while, if standard error is a terminal."""
+def notes_and_progress() -> Iterator[None]:
+    """Print notes and, on a terminal, a bar for each tracked loop that takes a while."""
+    logger.addHandler(_Notes(logging.WARNING))
     if not _errors.is_terminal:
         yield
         return

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from faceplug.errors import FaceplugError
 
+_drafts: set[Path] = set()
+
 
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
@@ -18,13 +20,25 @@ def staged(path: Path) -> Iterator[Path]:
         raise FaceplugError(f"{path} is a folder that is in use. Name something else.")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(6)}-{path.name}")
+    _drafts.add(draft)
     try:
         yield draft
         os.replace(draft, path)  # refuses to replace a folder that has anything in it
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+        _discard(draft)
+
+
+def discard_drafts() -> None:
+    """Remove what any thread has staged, because the process is about to end."""
+    for draft in list(_drafts):
+        _discard(draft)
+
+
+def _discard(draft: Path) -> None:
+    if draft.is_dir():
+        shutil.rmtree(draft)
+    draft.unlink(missing_ok=True)
+    _drafts.discard(draft)
 
 
 def require_unused(folder: Path) -> None:

@@ -65,6 +65,8 @@ def _typed(value: Any, kind: Any, base: Path) -> Any:
     if kind in (list[str], list[Path]):
         items = value if isinstance(value, list) else [value]
         return [_typed(item, kind.__args__[0], base) for item in items]
+    if kind is int and isinstance(value, str) and value.isdecimal():
+        return int(value)
     if type(value) is not (str if kind is Path else kind):
         raise TypeError
     if kind is Path:
