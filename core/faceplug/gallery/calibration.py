@@ -16,7 +16,6 @@ RATES = 10 ** (-np.arange(2, 121) / 10)
 # A threshold aims at its rate divided by 1 + caution / people. There is a caution for each of
 # CHANGES: look-alikes, who make the rate vary from group to group, show most in the same light.
 _CAUTION = (100, 20, 10)
-_VARIED = 0.2  # the share of true claims in other light, from which thresholds follow the light
 _SMOOTHING = 3.0  # gives a change of light that has hardly any trials its neighbour's threshold
 _TAIL = 30  # the tail is fitted to this many times the lowest rate that can be counted
 
@@ -41,9 +40,9 @@ class Calibration:
         same, plain = models.person[:, None] == probes.person, np.outer(models.plain, probes.plain)
         drawn = np.outer(~models.plain, ~probes.plain)
         true = same & ~probes.plain & ~np.isnan(scores)
-        # Unless people differ from themselves in shading, it tells of their looks, not of light.
-        own = trials.change[true & (trials.counts == 1)[:, None]]
-        change = trials.change * (np.sum(own > CHANGES[1]) >= _VARIED * max(own.size, 1))
+        # Unless most people differ from themselves in shading, it tells of looks, not of light.
+        varied = np.unique(models.person[(same & (trials.change > CHANGES[1])).any(axis=1)])
+        change = trials.change * (2 * len(varied) > people)
         thresholds, rejects = [], []
         for count in counts:
             sized = (trials.counts == count)[:, None]

@@ -10,8 +10,8 @@ import numpy as np
 
 from faceplug.data import Array
 
-CHANGES = (0.3, 0.6, 0.9)
-"""Where thresholds are set: the same light, about 45 degrees from it, and about 90."""
+CHANGES = (0.25, 0.45, 0.7)
+"""Where thresholds are set: the same light, and a lamp moved by about 35 and 60 degrees."""
 
 CELLS = 8
 

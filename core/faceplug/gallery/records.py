@@ -80,7 +80,8 @@ class Records:
                     f"Cannot build the pipeline of the gallery {path}: {error}\n"
                     "Install the plugins that it was made with, or load them with --plugin."
                 ) from error
-            tables = unpack(self.get("calibration"), text)
+            tables = dict(unpack(self.get("calibration"), text))
+            tables |= {key: tables[key].astype(float) for key in ("thresholds", "rejects")}
             steps = [
                 step.with_state(unpack(self.get(f"state {place}"), step.name))
                 if isinstance(step, Trainable)

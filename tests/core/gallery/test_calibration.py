@@ -106,7 +106,7 @@ def test_thresholds_follow_a_known_distribution_and_err_on_the_strict_side(rng):
 
 def test_the_rate_holds_in_each_light_though_impostors_do_better_in_the_same(rng):
     _, trials = trials_of(Pipeline(verifier=Knn()), population(rng, 30, 6))
-    change = rng.uniform(0.3, 1, trials.scores.shape)
+    change = rng.uniform(0.2, 0.8, trials.scores.shape)
     scores = rng.normal(blend(change) @ [4, 1, 0], blend(change) @ [2, 1, 1])
     thresholds = Calibration.of(replace(trials, scores=scores, change=change)).threshold(0.01, 1)
     assert norm.sf(thresholds, [4, 1, 0], [2, 1, 1]) == pytest.approx(0.0051, abs=0.0049)
