@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,9 @@ from faceplug.parameters import Parameter, parameters_of
 Form = Literal["maps", "vectors", "blocks"]
 """The shape of a float32 batch. Maps, images among them, are (count, height, width); vectors are
 (count, length); blocks are (count, strips, blocks in a strip, coefficients)."""
+
+IMPORTED_AT = time.time()
+"""A source file that changed after this may differ from the components in memory."""
 
 State = Mapping[str, Array]
 """What `fit` learned: named arrays of numbers."""

@@ -93,7 +93,9 @@ class Dataset:
     ) -> Self:
         """Grey or RGB images from 0 to 255, with the person in each."""
         arrays, names = [np.asarray(image) for image in images], [str(s) for s in subjects]
-        points = [None] * len(arrays) if eyes is None else list(eyes)
+        points: Sequence[Eyes | None] = (
+            [None] * len(arrays) if eyes is None else [_floats(own) for own in eyes]
+        )
         for what, values in (("subject", names), ("eye position", points)):
             if len(values) != len(arrays):
                 raise FaceplugError(
@@ -187,6 +189,13 @@ def natural_key(text: str) -> tuple[list[str | int], str]:
     """A sort key that puts `2.pgm` before `10.pgm`."""
     parts = re.split(r"(\d{1,30})", text.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], text
+
+
+def _floats(eyes: ArrayLike) -> Eyes:
+    if len(values := np.ravel(eyes).astype(float).tolist()) != 4:
+        raise FaceplugError(f"Eye positions are four numbers, and {values} are not.")
+    right_x, right_y, left_x, left_y = values
+    return right_x, right_y, left_x, left_y
 
 
 def _walk(folder: str, prefix: str, parents: tuple[str, ...]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import itertools
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -47,8 +47,7 @@ class Pipeline:
     def __post_init__(self) -> None:
         object.__setattr__(self, "preprocessors", tuple(self.preprocessors))
         object.__setattr__(self, "extractors", tuple(self.extractors))
-        if self.norm not in typing.get_args(Norm):
-            raise unknown("normalisation", self.norm, typing.get_args(Norm))
+        object.__setattr__(self, "norm", checked_norm(self.norm))
         kinds: list[type] = [Preprocessor] * len(self.preprocessors)
         kinds += [FeatureExtractor] * len(self.extractors) + [Verifier]
         given: Form = "maps"
@@ -108,12 +107,12 @@ class Pipeline:
             changes[label][key] = value
         return self.with_steps(list(map(adjust, self.steps, changes.values())))
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self, spec: Callable[[Step], str] = format_spec) -> dict[str, Any]:
         """The specs of the steps, with every parameter spelled out."""
         return {
-            "preprocessors": [format_spec(step) for step in self.preprocessors],
-            "extractors": [format_spec(step) for step in self.extractors],
-            "verifier": format_spec(self.verifier),
+            "preprocessors": list(map(spec, self.preprocessors)),
+            "extractors": list(map(spec, self.extractors)),
+            "verifier": spec(self.verifier),
             "norm": self.norm,
         }
 
@@ -134,6 +133,13 @@ class Pipeline:
     def __str__(self) -> str:
         chain = " > ".join(format_spec(step, short=True) for step in self.steps)
         return chain if self.norm == "none" else f"{chain} (norm {self.norm})"
+
+
+def checked_norm(name: str) -> Norm:
+    """The normalisation of that name, in any letter case."""
+    if (norm := str(name).lower()) not in typing.get_args(Norm):
+        raise unknown("normalisation", norm, typing.get_args(Norm))
+    return typing.cast(Norm, norm)
 
 
 def fits(given: Form, taken: Form) -> bool:

@@ -6,6 +6,7 @@ import inspect
 import os
 import re
 import sys
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
@@ -170,12 +171,13 @@ class Registry:
 
     def describe(self, pipeline: Pipeline) -> dict[str, Any]:
         """The arguments of `pipeline` that rebuild a pipeline, for storing."""
-        return {
-            "preprocessors": [self.spec(step) for step in pipeline.preprocessors],
-            "extractors": [self.spec(step) for step in pipeline.extractors],
-            "verifier": self.spec(pipeline.verifier),
-            "norm": pipeline.norm,
-        }
+        return pipeline.describe(self.spec)
+
+    def name_of(self, pipeline: Pipeline) -> str:
+        """A short name: a recipe's, with what was put in front or changed, or else the steps."""
+        recipes = (entry.item for entry in self.entries(Recipe.kind))
+        names = (pipeline.relative_to(recipe.pipeline, recipe.name) for recipe in recipes)
+        return min([str(pipeline), *filter(None, names)], key=len)
 
     def _build(self, kind: str, spec: str | C) -> C:
         if not isinstance(spec, str):
@@ -259,7 +261,8 @@ def _checked(item: Any) -> Any:
 
 
 def _import_file(path: Path) -> object:
-    spec = importlib.util.spec_from_file_location(f"faceplug_file_{path.stem}", path)
+    name = re.sub(r"\W", "_", f"faceplug_file_{path.stem}_{zlib.crc32(bytes(path.resolve()))}")
+    spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None or not path.is_file():
         raise FaceplugError(f"{path} is not a Python file.")
     sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)

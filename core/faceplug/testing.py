@@ -127,13 +127,6 @@ def _check_verifier(verifier: Verifier, batch: Array) -> None:
 
 
 def _check_protocol(protocol: Protocol, data: Any) -> None:
-    def listed(dataset: Dataset) -> list[object]:
-        return [
-            (split.name, split.trials, [(s.id, s.subject) for s in samples])
-            for split in Task(dataset, protocol).splits
-            for samples in (split.train, split.enroll, split.probes)
-        ]
-
     with tempfile.TemporaryDirectory() as folder:
         if data is None and not protocol.synthetic:
             data = folder
@@ -142,9 +135,9 @@ def _check_protocol(protocol: Protocol, data: Any) -> None:
                 Image.fromarray(image.astype(np.uint8)).save(own / f"{number}.png")
         dataset = data if isinstance(data, Dataset) else Dataset(data and Path(data))
         with _rule(protocol, "lists sound splits, in which no probe leaks"):
-            first = listed(dataset)
+            first = Task(dataset, protocol).plan()
         with _rule(protocol, "lists the same splits for the same seed") as require:
-            require(listed(dataset) == first)
+            require(Task(dataset, protocol).plan() == first)
 
 
 def _batch(form: Form) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from faceplug import Runner, evaluate
+from faceplug import Registry, Runner, evaluate
 from faceplug.evaluation import features, matcher
 
 STEPS = {"preprocessors": ["gamma"], "extractors": ["pca"], "verifier": "knn"}
@@ -52,21 +52,41 @@ def test_damaged_entries_are_computed_afresh(folder, tmp_path, rng):
         assert scores(folder, tmp_path / "cache") == first
 
 
-@pytest.mark.parametrize("edited", ["plugin.py", "helper.py"])
+PLUGIN = """
+import faceplug
+
+class Bend(faceplug.Preprocessor):
+    name = "bend"
+    def transform(self, images):
+        import math, helper
+        return helper.bend(images) ** 1.0
+
+@faceplug.hookimpl
+def faceplug_preprocessors():
+    return [Bend]
+"""
+
+
+@pytest.mark.parametrize("edited", ["plugin.v2.py", "helper.py"])
 def test_changed_source_is_computed_afresh(cli, folder, tmp_path, edited):
     (tmp_path / "helper.py").write_text("def bend(images): return images ** 1.0\n")
-    (tmp_path / "plugin.py").write_text(
-        "import faceplug\nfrom helper import bend\n"
-        "class Bend(faceplug.Preprocessor):\n"
-        "    name = 'bend'\n"
-        "    def transform(self, images): return bend(images) ** 1.0\n"
-        "@faceplug.hookimpl\ndef faceplug_preprocessors(): return [Bend]\n"
-    )
+    (tmp_path / "plugin.v2.py").write_text(PLUGIN)
 
     def run(*cache):
-        command = ["--plugin", "plugin.py", "eval", folder, "-p", "bend", "-v", "knn", "--json"]
+        command = ["--plugin", "plugin.v2.py", "eval", folder, "-p", "bend", "-v", "knn", "--json"]
         return json.loads(cli(*command, *cache, cwd=tmp_path).stdout)
 
     first = run("--cache", "cache")
     (tmp_path / edited).write_text((tmp_path / edited).read_text().replace("1.0", "0.25"))
     assert run("--cache", "cache") == run() != first
+
+
+def test_source_that_changes_within_one_process_is_computed_afresh(folder, tmp_path):
+    def run(power):
+        source = PLUGIN.replace(", helper", "").replace("helper.bend(images) ** 1.0", power)
+        (tmp_path / "plugin.py").write_text(source)
+        registry = Registry()
+        registry.register(tmp_path / "plugin.py")
+        return scores(folder, tmp_path / "cache", preprocessors=[registry.preprocessor("bend")])
+
+    assert run("images ** 1.0") != run("images ** 0.5")

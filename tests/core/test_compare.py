@@ -4,7 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from faceplug import FaceplugError, Result, compare, evaluate, fuse
+from faceplug import (
+    AcquisitionError,
+    Dataset,
+    FaceplugError,
+    Preprocessor,
+    Result,
+    compare,
+    evaluate,
+    fuse,
+)
 from faceplug.evaluation.grid import Grid
 
 
@@ -105,3 +114,50 @@ def test_a_file_holds_a_comparison(cli, folder):
     typed = cli("compare", folder, *protocols, "-v", "knn", "--sweep", "knn.k=1,2").stdout
     assert cli("compare", folder.parent / "grid.toml").stdout == typed
     assert "knn:k=2" in typed
+
+
+def test_datasets_in_memory_keep_their_own_columns(people, rng):
+    noise = Dataset.from_arrays(rng.integers(0, 256, people[0].shape), people[1])
+    [row] = compare([Dataset.from_arrays(*people), noise], verifiers="cosine").rows
+    assert row.results[0].metrics == evaluate(*people, verifier="cosine").metrics
+    assert row.results[1].metrics != row.results[0].metrics
+
+
+def test_a_row_does_not_fail_for_what_only_another_row_needs(folder):
+    (folder / "p1/4.pos").write_text("3 5 12 5")  # eye-crop then misses the other annotations
+    (folder / "p0/0.png").write_bytes(b"")  # a training image
+    steps = {"preprocessors": ["none", "eye-crop"], "extractors": ["none", "pca"]}
+    rows = compare(folder, protocols="folder-verify", verifiers="knn", **steps).rows
+    assert [row.name for row in rows if row.rank] == ["knn"]
+    assert "Cannot read the image" in str(next(r for r in rows if r.name == "pca > knn").results[0])
+
+
+def test_a_row_that_cannot_be_judged_fails_alone(people):
+    class Picky(Preprocessor):
+        name = "picky"
+
+        def transform(self, images):
+            if (images[:, 0, 0] > 0).any():
+                raise AcquisitionError("no")
+            return images
+
+    people[0][:, 0, 0] = np.arange(48) % 4  # only the enrollment images pass
+    steps = {"preprocessors": [Picky(), "none"], "verifiers": "knn"}
+    good, bad = compare(*people, protocols="folder-verify", **steps).rows
+    assert (good.rank, bad.rank) == (1, None)
+    assert "both genuine and impostor" in str(bad.results[0])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"norms": ["q"]}, "Unknown normalisation"),
+        ({"metric": "auc"}, "Unknown metric"),
+        ({"sweep": {"knn.k": []}}, "at least one value"),
+        ({"sweep": {"knn.k": range(1, 10**6)}}, "limit of 10,000 pipelines"),
+        ({"preprocessors": " > ".join("*" * 9)}, "limit of 10,000 pipelines"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_the_data_is_read(options, message):
+    with pytest.raises(FaceplugError, match=message):
+        compare("nowhere", verifiers="knn", **options)

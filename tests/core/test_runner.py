@@ -247,3 +247,25 @@ def test_too_small_a_cohort_is_refused_unless_normalisation_is_automatic(people)
     with pytest.raises(FaceplugError, match="at least 6 training people, and there are 4"):
         evaluate(*people, norm="t", **options)
     assert evaluate(*people, norm="auto", **options).metrics == evaluate(*people, **options).metrics
+
+
+def test_a_step_that_works_in_place_is_applied_once_though_it_refuses_an_image(people):
+    def halve(images):
+        images *= 0.5
+        if (images.max(axis=(1, 2)) == 0).any():
+            raise AcquisitionError("blank")
+        return images
+
+    options = {"protocol": "folder-split", "verifier": "knn"}
+    people[0][1] = 0
+    halved = matrix(evaluate(*people, preprocessors=[step(halve)], **options))
+    assert np.allclose(halved[1:], matrix(evaluate(*people, **options))[1:] / 2)
+
+
+def test_one_image_with_two_sets_of_eyes_is_refused(people):
+    def twice(samples):
+        again = replace(samples[0], template="other", eyes=(1, 2, 9, 2))
+        return Split(enroll=[*samples[::2], again], probes=samples[1::2])
+
+    with pytest.raises(FaceplugError, match="p0/0 is listed with different eye positions"):
+        evaluate(*people, protocol=protocol(twice), verifier="knn")

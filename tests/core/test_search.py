@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from faceplug import Dataset, FaceplugError, Runner, Sample, tune
+from faceplug import Dataset, FaceplugError, Protocol, Runner, Sample, Split, tune
 
 EXAMPLE = Path(__file__).parents[2] / "docs/example-plugin/faceplug_example.py"
 SEARCH = {"preprocessors": ["gamma", "wbin > lbp"], "verifiers": ["knn", "cosine"], "trials": 14}
@@ -76,3 +76,28 @@ def test_eval_accepts_the_file_and_repeats_its_figures(cli, folder, tmp_path):
     [chosen] = [result for result in results if result["pipeline"] == tuned["pipeline"]]
     assert (again["pipeline"], again["splits"]) == (chosen["pipeline"], chosen["splits"])
     assert list(again["splits"]) == ["dev", "eval"]
+
+
+def test_changed_eye_positions_are_not_answered_from_the_journal(folder, tmp_path):
+    def errors(eyes, **journal):
+        for image in folder.glob("*/*.png"):
+            image.with_suffix(".pos").write_text(eyes)
+        return tune(
+            folder, preprocessors="eye-crop", verifiers="cosine", trials=2, **journal
+        ).errors
+
+    first = errors("3 5 12 5", journal=tmp_path / "trials")
+    assert errors("7 9 9 9", journal=tmp_path / "trials") == errors("7 9 9 9") != first
+
+
+def test_an_eval_probe_that_dev_uses_is_refused(people):
+    class Leaky(Protocol):
+        name = "leaky"
+
+        def splits(self, data, seed):
+            own = data.samples()
+            yield Split(name="dev", train=own[25:26], enroll=own[:24:2], probes=own[1:24:2])
+            yield Split(name="eval", enroll=own[24::2], probes=own[25::2])
+
+    with pytest.raises(FaceplugError, match="p6/25 is a probe of 'eval', and dev uses it too"):
+        tune(*people, protocol=Leaky(), **SEARCH)

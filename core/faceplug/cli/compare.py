@@ -59,8 +59,8 @@ def command(
         plan, data = read_toml(data[0], _TYPES), data[1:]
     lists = [protocols, recipes, before, preprocessors, extractors, verifiers, norms]
     given: dict[str, Any] = dict(zip(_LISTS, lists, strict=True))
-    given |= {"data": data, "eyes": eyes, "metric": metric, "fuse": fuse, "seed": seed}
-    plan |= {key: value for key, value in given.items() if value or (key, value) == ("seed", 0)}
+    given |= {"data": data, "eyes": eyes, "metric": metric, "fuse": fuse or None, "seed": seed}
+    plan |= {key: value for key, value in given.items() if value not in (None, [])}
     swept = {target: text.split(",") for target, text in o.settings_of(sweeps).items()}
     plan["sweep"] = {**plan.get("sweep", {}), **o.settings_of(settings), **swept}
     eyes = plan.pop("eyes", None)
@@ -69,12 +69,12 @@ def command(
         require_unused(out)
 
     comparison = compare(**plan, runner=Runner(jobs, scheduler, cache, o.registry_of(context)))
-    if out:
-        comparison.save(out)
-        note(f"Saved the runs in {out}")
     for failure in failures(comparison):
         note(failure)
     if as_json:
         show_json(comparison.to_dict())
     else:
         show([ranking(comparison)], form)
+    if out:
+        comparison.save(out)
+        note(f"Saved the runs in {out}")

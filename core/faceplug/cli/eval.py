@@ -11,6 +11,7 @@ from faceplug.errors import FaceplugError, note, unknown
 from faceplug.evaluation.evaluate import run_one
 from faceplug.evaluation.experiment import Experiment, is_experiment, recipe_or_file
 from faceplug.evaluation.runner import Runner
+from faceplug.io.cells import keyword
 from faceplug.io.files import require_unused
 from faceplug.io.settings import read_record
 from faceplug.report.summaries import by_condition, summary
@@ -54,7 +55,9 @@ def command(
     if source and recipe:
         raise FaceplugError(f"{source} already names its pipeline. Leave out --recipe.")
     stored = Experiment.read(source) if source else Experiment()
-    task = stored.updated(data=data, eyes=eyes, protocol=protocol, seed=seed).task(registry)
+    halved = False if protocol else None  # a search halved the people of its own protocol
+    changed = stored.updated(data=data, eyes=eyes, protocol=protocol, holdout=halved, seed=seed)
+    task = changed.task(registry)
     pipeline = registry.pipeline(
         stored.pipeline(registry) if source else recipe_or_file(recipe, registry),
         preprocessors=preprocessors or (),
@@ -66,18 +69,19 @@ def command(
     if out:
         require_unused(out)
     conditions = {name for sample in task.samples(training=False) for name in sample.conditions}
-    for name in set(by or ()) - conditions:
-        raise unknown("condition", name, sorted(conditions))
+    for name in by or ():
+        if keyword(name) not in map(keyword, conditions):
+            raise unknown("condition", name, sorted(conditions))
     recorded = source and source.suffix.lower() != ".toml" and read_record(source)
     if recorded and not protocol and recorded.get("fingerprint") != task.fingerprint:
         note(f"The images are not the same as when {source} was run.")
 
     result = run_one(task, pipeline, Runner(jobs, scheduler, cache, registry))
-    if out:
-        result.save(out)
-        note(f"Saved the run in {out}")
     if as_json:
         show_json(result.figures(by or ()))
     else:
         parts = (by_condition(result, *part) for part in result.breakdowns(by or ()))
         show([summary(result), *parts], form)
+    if out:
+        result.save(out)
+        note(f"Saved the run in {out}")

@@ -4,31 +4,33 @@ import functools
 import hashlib
 import re
 import sys
-import sysconfig
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from importlib.machinery import ModuleSpec
 from importlib.metadata import distributions
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from faceplug.components import Component, State
+from faceplug.components import IMPORTED_AT, Component, State
 from faceplug.data import Sample
-from faceplug.io.files import staged
+from faceplug.io.files import require_writable, staged
 from faceplug.io.images import load
 from faceplug.spec import values_of
 
 FORMAT = 1
 
 _LIBRARIES = "numba numpy opencv-python-headless pillow pywavelets scikit-learn scipy"
-_IMPORT = re.compile(r"^(?:from|import) (\w+)", re.MULTILINE)
+_BASES = ("builtins", "abc", "typing", Component.__module__)
+_IMPORT = re.compile(r"^[ \t]*(?:from (\w+)[\w.]* import |import ([\w., ]+))", re.MULTILINE)
 
 
 class _NoSourceError(Exception):
-    """A component's code is in no file, as in a notebook, so a change to it would go unseen."""
+    """The code that runs may not be the code on disk: it is in no file, or was edited meanwhile."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Cache:
     """A folder of named arrays. Without a folder, nothing is kept."""
 
     folder: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.folder:
+            require_writable(self.folder)
 
     def entry(self, *inputs: Any) -> Path | None:
         """Where the result for these inputs belongs."""
@@ -93,7 +99,8 @@ def _parts(value: Any) -> Iterator[bytes | memoryview]:
             yield from _parts(source if isinstance(source, Path) else load(value))
             yield repr(value.eyes).encode()
         case Component():
-            modules = (cls.__module__ for cls in type(value).__mro__ if issubclass(cls, Component))
+            own = (cls for cls in type(value).__mro__ if cls.__module__ not in _BASES)
+            modules = dict.fromkeys(cls.__module__ for cls in own)
             code = [type(value).__qualname__, *map(_code_digest, modules)]
             yield from _parts([code, values_of(value), getattr(value, "state", None)])
         case Mapping():
@@ -117,25 +124,35 @@ def _code_digest(name: str) -> str:
     module = sys.modules.get(name)
     if module is None or not Path(getattr(module, "__file__", None) or "").is_file():
         raise _NoSourceError
-    return _source_digest(module)
+    package = sys.modules.get(name.partition(".")[0], module)
+    files, code = _source(package)
+    if any(not file.exists() or file.stat().st_mtime > IMPORTED_AT for file in files):
+        raise _NoSourceError
+    return code
 
 
 @functools.cache
-def _source_digest(module: ModuleType) -> str:
-    """Covers a module's whole package, what it imports of the user's own, and library versions."""
-    sources: dict[str, list[Path] | str] = {}
-    waiting = [module.__name__.partition(".")[0]]
-    while waiting:
-        name = waiting.pop()
-        if name in sources or name in sys.stdlib_module_names or name not in sys.modules:
-            continue
-        package = sys.modules[name]
-        files = [file for at in getattr(package, "__path__", ()) for file in Path(at).rglob("*.py")]
-        files = sorted(files) or [Path(getattr(package, "__file__", None) or "")]
-        if sources and files[0].is_relative_to(sysconfig.get_path("purelib")):
-            sources[name] = str(getattr(package, "__version__", ""))
-            continue
-        sources[name] = files
-        texts = (file.read_text("utf-8", "replace") for file in files if file.is_file())
-        waiting += sorted({found for text in texts for found in _IMPORT.findall(text)})
-    return digest(sources)
+def _source(package: ModuleType) -> tuple[list[Path], str]:
+    """The files of a package and of what it imports of the user's own, and a digest.
+
+    An installed library counts by the time at which it was installed.
+    """
+    files = _files(package.__spec__) or [Path(str(package.__file__))]
+    libraries, seen = [], {package.__name__, "faceplug"}  # the core is in every key
+    for file in files:  # which grows meanwhile
+        lines = _IMPORT.findall(file.read_text("utf-8", "replace"))
+        names = {name for line in lines for name in re.findall(r"(?:^|,)\s*(\w+)", "".join(line))}
+        for name in sorted(names - seen - sys.stdlib_module_names - {"__main__"}):
+            seen.add(name)
+            spec = sys.modules[name].__spec__ if name in sys.modules else find_spec(name)
+            if spec and spec.origin and "site-packages" in (origin := Path(spec.origin)).parts:
+                libraries.append((name, origin.stat().st_mtime))
+            else:
+                files += _files(spec)
+    return files, digest(files, libraries)
+
+
+def _files(spec: ModuleSpec | None) -> list[Path]:
+    if spec and spec.submodule_search_locations:
+        return sorted(f for at in spec.submodule_search_locations for f in Path(at).rglob("*.py"))
+    return [Path(spec.origin)] if spec and spec.origin and spec.has_location else []

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -45,7 +46,7 @@ class Standing:
     verdict: Literal["best", "worse", "better", "unclear"] = "best"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Row:
     """One system, with a result or an error on each protocol."""
 
@@ -96,13 +97,13 @@ def compare(
 
     `data` serves every protocol, or is a list of folders with one for each.
     """
-    runner = runner or Runner()
+    runner, metric = runner or Runner(), checked_metric(metric)
     if not any(grid.get(key) for key in ("recipes", "preprocessors", "extractors", "verifiers")):
         grid["recipes"] = [f"{e.plugin}/{e.name}" for e in runner.registry.entries("recipe")]
     pipelines = Grid(**grid).pipelines(runner.registry)
     tasks = _tasks(data, subjects, each(protocols), seed, runner.registry)
-    if fuse and (len(pipelines) < 2 or not all(task.has_dev for task in tasks)):
-        raise FaceplugError("Fusion needs two pipelines or more, and protocols with a dev split.")
+    if fuse and (len(pipelines) < 2 or not all(task.has_held_out for task in tasks)):
+        raise FaceplugError("Fusion needs two pipelines or more, and protocols with dev and eval.")
     rows = run_rows(tasks, pipelines, runner)
     fusion = [Row("fusion", [_fused(rows, at) for at in range(len(tasks))])] if fuse else []
     return ranked(tasks, rows, metric, fusion)
@@ -128,25 +129,47 @@ def ranked(
     unranked: Sequence[Row] = (),
 ) -> Comparison:
     """Order rows by their mean error, then test each against the top row."""
-    everyone = [*rows, *unranked]
-    judged = [
-        [judge(r.scores, metric) if isinstance(r, Result) else None for r in row.results]
-        for row in everyone
+    entries = [_Entry.of(row, metric, competes=row not in unranked) for row in [*rows, *unranked]]
+    if not any(cell for entry in entries for cell in entry.cells):
+        raise FaceplugError(str(entries[0].row.results[0]))
+    entries.sort(key=lambda entry: entry.total)
+    totals = [entry.total for entry in entries]
+    columns = [_tested([entry.cells[at] for entry in entries]) for at in range(len(tasks))]
+    placed = [
+        replace(
+            entry.row,
+            rank=bisect_left(totals, entry.total) + 1 if math.isfinite(entry.total) else None,
+            standings=standings,
+        )
+        for entry, *standings in zip(entries, *columns, strict=True)
     ]
-    if not any(itertools.chain(*judged)):
-        raise next(r for row in rows for r in row.results if isinstance(r, FaceplugError))
-    totals = [
-        sum(own[0].error if own else math.inf for own in cells) if at < len(rows) else math.inf
-        for at, cells in enumerate(judged)
-    ]
-    order = sorted(range(len(everyone)), key=totals.__getitem__)
-    columns = [_tested([judged[at][task] for at in order]) for task in range(len(tasks))]
-    ranks = {total: rank for rank, total in reversed(list(enumerate(sorted(totals), start=1)))}
-    ranks.pop(math.inf, None)
-    placed = zip(order, zip(*columns, strict=True), strict=True)
-    return Comparison(
-        tasks, [replace(everyone[at], rank=ranks.get(totals[at]), standings=s) for at, s in placed]
-    )
+    return Comparison(tasks, placed)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    row: Row
+    cells: Sequence[tuple[Standing, Array] | None]
+    total: float
+
+    @classmethod
+    def of(cls, row: Row, metric: Metric | None, competes: bool) -> "_Entry":
+        """A result that cannot be judged turns into that cell's error."""
+        results, cells = list(row.results), []
+        for at, result in enumerate(results):
+            try:
+                cells.append(judge(result.scores, metric) if isinstance(result, Result) else None)
+            except FaceplugError as error:
+                results[at] = error
+                cells.append(None)
+        total = sum(cell[0].error if cell and competes else math.inf for cell in cells)
+        return cls(replace(row, results=results), cells, total)
+
+
+def checked_metric(metric: Metric | None) -> Metric | None:
+    if metric not in (None, "eer", "rank1"):
+        raise unknown("metric", metric, ["eer", "rank1"])
+    return metric
 
 
 def judge(splits: Mapping[str, Scores], metric: Metric | None) -> tuple[Standing, Array]:
@@ -154,8 +177,6 @@ def judge(splits: Mapping[str, Scores], metric: Metric | None) -> tuple[Standing
 
     A failure to acquire counts as a rejection, so that refusing hard images gains nothing.
     """
-    if metric not in (None, "eer", "rank1"):
-        raise unknown("metric", metric, ["eer", "rank1"])
     others = [scores for name, scores in splits.items() if name != "dev"] or [splits["dev"]]
     held_out = Measured(Scores.concatenate(others))
     chosen = Measured(splits["dev"]) if "dev" in splits else held_out
@@ -178,16 +199,16 @@ def _with_failures(split: Measured, threshold: float) -> Array:
 
 def _tested(column: Sequence[tuple[Standing, Array] | None]) -> list[Standing | None]:
     standings = [cell and cell[0] for cell in column]
-    cells = [(at, cell) for at, cell in enumerate(column) if cell]
+    cells = {at: cell for at, cell in enumerate(column) if cell}
     if not cells:
         return standings
-    (_, (_, best)), *rest = cells
+    (_, (_, best)), *rest = cells.items()
     tests = sorted((paired_p(errors, best), at, errors[0] > best[0]) for at, (_, errors) in rest)
     adjusted = 0.0
     for done, (p, at, worse) in enumerate(tests):
         adjusted = min(1.0, max(adjusted, p * (len(tests) - done)))  # Holm's step-down
         verdict: Any = "unclear" if adjusted >= SIGNIFICANCE else "worse" if worse else "better"
-        standings[at] = replace(dict(cells)[at][0], p=adjusted, verdict=verdict)
+        standings[at] = replace(cells[at][0], p=adjusted, verdict=verdict)
     return standings
 
 
@@ -203,10 +224,10 @@ def _tasks(
     protocols = protocols or [None]
     if 1 not in (len(datasets), len(protocols)) and len(datasets) != len(protocols):
         raise FaceplugError("Give one data folder, one protocol, or one folder for each protocol.")
-    same = {(own.path, own.eyes): own for own in datasets}  # one folder's images load once
+    same = {(own.path or own, own.eyes): own for own in datasets}  # one folder's images load once
     pairs = zip(itertools.cycle(datasets), itertools.cycle(protocols))
     return [
-        make_task(same[own.path, own.eyes], protocol, seed, registry)
+        make_task(same[own.path or own, own.eyes], protocol, seed, registry)
         for own, protocol in itertools.islice(pairs, max(len(datasets), len(protocols)))
     ]
 

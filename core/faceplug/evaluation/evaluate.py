@@ -15,8 +15,6 @@ from faceplug.evaluation.result import Result
 from faceplug.evaluation.runner import Runner
 from faceplug.evaluation.task import Task
 from faceplug.pipeline import Norm, Pipeline
-from faceplug.recipes import Recipe
-from faceplug.registry import Registry
 
 Data = str | os.PathLike[str] | Dataset | Iterable[ArrayLike] | None
 """A folder, a `Dataset`, images in memory, or None for the demo."""
@@ -65,7 +63,7 @@ def run_experiment(
 
 def run_one(task: Task, pipeline: Pipeline, runner: Runner) -> Result:
     """Run a single cell, and raise its error if it has one."""
-    [result] = run_cells([(task, name_of(pipeline, runner.registry), pipeline)], runner)
+    [result] = run_cells([(task, runner.registry.name_of(pipeline), pipeline)], runner)
     if isinstance(result, FaceplugError):
         raise result
     return result
@@ -93,10 +91,3 @@ def as_dataset(data: Data, subjects: Iterable[object] | None = None) -> Dataset:
     if subjects is None:
         raise FaceplugError("Images in memory need subjects: the person in each.")
     return Dataset.from_arrays(data, subjects)
-
-
-def name_of(pipeline: Pipeline, registry: Registry) -> str:
-    """A short name: the recipe's, with what was put in front or changed, or else the steps."""
-    recipes = (entry.item for entry in registry.entries(Recipe.kind))
-    names = (pipeline.relative_to(recipe.pipeline, recipe.name) for recipe in recipes)
-    return min([str(pipeline), *filter(None, names)], key=len)

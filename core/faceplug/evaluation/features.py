@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -19,7 +20,7 @@ Chain = tuple[Transformer, ...]
 
 CHUNK = 64
 """Images in one task. It never depends on the number of workers, so results do not either."""
-_BATCH_PIXELS = 2**22
+_BATCH_PIXELS = 2**20
 _MEMORY = 2**30  # beyond this, further chains of a grid keep their features in temporary files
 
 
@@ -43,11 +44,31 @@ class Features:
         return self.data[[self.row[sample.origin] for sample in samples]]
 
 
+@dataclass
+class _Part:
+    """What one chain made of one chunk."""
+
+    failures: list[str]
+    """For each image, why it was refused, or nothing."""
+    batches: list[tuple[Array, Array]] = field(default_factory=list)
+    """Places in the chunk, and their features."""
+
+    def arrays(self) -> State:
+        flat = (array for pair in self.batches for array in pair)
+        return {"failures": np.array(self.failures)} | {str(n): a for n, a in enumerate(flat)}
+
+    @classmethod
+    def of(cls, arrays: State) -> Self:
+        failures, *flat = arrays.values()
+        return cls(failures.tolist(), list(zip(flat[0::2], flat[1::2], strict=True)))
+
+
 def extract(
     chains: Iterable[Chain], samples: Iterable[Sample], cache: Cache
 ) -> dict[Chain, Features | FaceplugError]:
     """The features of every sample under each chain. A chain that fails leaves the others be."""
-    samples = list({sample.origin: sample for sample in samples}.values())
+    unique = {sample.origin: sample for sample in samples}
+    samples = [unique[origin] for origin in sorted(unique)]  # so that protocols share a cache
     found: dict[Chain, Features | FaceplugError] = {c: Features(np.empty(0)) for c in chains}
     chunks = [samples[piece] for piece in pieces(len(samples), min(CHUNK, len(samples) // 16 + 1))]
     results = parallel_map(partial(_extract_chunk, list(found), cache), chunks)
@@ -59,8 +80,9 @@ def extract(
             if isinstance(part, FaceplugError):
                 found[chain] = part
                 continue
-            if not features.row and "0" in part:
-                features.data = _allocate((len(samples), *part["0"].shape[1:]), memory < 0)
+            if part.batches and not features.row:
+                shape = len(samples), *part.batches[0][1].shape[1:]
+                features.data = _allocate(shape, on_disk=memory < 0)
                 memory -= features.data.nbytes
             try:
                 _store(features, chunk, part)
@@ -93,9 +115,8 @@ def _allocate(shape: tuple[int, ...], on_disk: bool) -> Array:
         return np.asarray(np.memmap(file, np.float32, "w+", shape=shape))
 
 
-def _store(features: Features, chunk: Sequence[Sample], part: State) -> None:
-    for number in range(len(part) // 2):
-        data, places = part[f"{number}"], part[f"at{number}"]
+def _store(features: Features, chunk: Sequence[Sample], part: _Part) -> None:
+    for places, data in part.batches:
         origins = [chunk[place].origin for place in places]
         if data.shape[1:] != features.data.shape[1:]:
             raise FaceplugError(
@@ -105,33 +126,29 @@ def _store(features: Features, chunk: Sequence[Sample], part: State) -> None:
         start = len(features.row)
         features.data[start : start + len(data)] = data
         features.row.update(zip(origins, range(start, start + len(data)), strict=True))
-    reasons = zip(chunk, part["failures"].tolist(), strict=True)
+    reasons = zip(chunk, part.failures, strict=True)
     features.failures.update((sample.origin, reason) for sample, reason in reasons if reason)
 
 
 def _extract_chunk(
     chains: Sequence[Chain], cache: Cache, chunk: Sequence[Sample]
-) -> Mapping[Chain, State | FaceplugError]:
-    """For each chain: batches `0`, `1`, ... of the images `at0`, `at1`, ..., and `failures`."""
+) -> Mapping[Chain, _Part | FaceplugError]:
     content = cache.folder and digest(chunk)
     entries = {chain: cache.entry(chain, content) for chain in chains}
-    kept = {chain: part for chain in chains if (part := cache.read(entries[chain])) is not None}
-    parts: dict[Chain, dict[str, Array]] = {chain: {} for chain in chains if chain not in kept}
-    failures = {chain: [""] * len(chunk) for chain in parts}
+    kept = {chain: _Part.of(arrays) for chain in chains if (arrays := cache.read(entries[chain]))}
+    parts = {chain: _Part([""] * len(chunk)) for chain in chains if chain not in kept}
     errors: dict[Chain, FaceplugError] = {}
     for places, images in _batches(chunk) if parts else ():
         eyes = eyes_of([chunk[place] for place in places])
         for chain, at, outcome in _descend(list(parts), 0, places, images, eyes):
             if isinstance(outcome, AcquisitionError):
-                failures[chain][at[0]] = str(outcome) or "no reason given"
+                parts[chain].failures[at[0]] = str(outcome) or "no reason given"
             elif isinstance(outcome, FaceplugError):
                 errors[chain] = outcome
             else:
-                number = len(parts[chain]) // 2
-                parts[chain] |= {f"{number}": outcome, f"at{number}": at}
+                parts[chain].batches.append((at, outcome))
     for chain in parts.keys() - errors.keys():
-        parts[chain]["failures"] = np.array(failures[chain])
-        cache.write(entries[chain], parts[chain])
+        cache.write(entries[chain], parts[chain].arrays())
     return {**kept, **parts, **errors}
 
 
@@ -143,9 +160,9 @@ def _batches(chunk: Sequence[Sample]) -> Iterator[tuple[Array, Array]]:
         image = load(sample)
         waiting.setdefault(image.shape, {})[place] = image
         pixels += image.size
-        if pixels >= _BATCH_PIXELS or place == len(chunk) - 1:
+        if pixels + image.size > _BATCH_PIXELS or place == len(chunk) - 1:
             for group in waiting.values():
-                yield np.array(list(group)), np.array(list(group.values()), np.float32)
+                yield np.array(list(group)), np.array(list(group.values()))
             waiting, pixels = {}, 0
 
 
@@ -160,9 +177,7 @@ def _descend(
         else:
             branches.setdefault(chain[depth], []).append(chain)
     for step, branch in branches.items():
-        # A step may work in place, but not on what others still need.
-        own = batch.copy() if len(branch) < len(chains) else batch
-        for at, outcome in _attempt(step, places, own, eyes):
+        for at, outcome in _attempt(step, places, batch, eyes):
             if isinstance(outcome, FaceplugError):
                 yield from ((chain, at, outcome) for chain in branch)
             else:
@@ -173,8 +188,8 @@ def _attempt(
     step: Transformer, places: Array, batch: Array, eyes: Array
 ) -> list[tuple[Array, tuple[Array, Array] | FaceplugError]]:
     """A step on the whole batch or, if it refuses some image, on each by itself."""
-    try:
-        return [(places, transform(step, batch, eyes))]
+    try:  # on copies, in case it works in place on what a retry or another branch still needs
+        return [(places, transform(step, batch.astype(np.float32), eyes.copy()))]
     except FaceplugError as error:
         if len(batch) == 1 or not isinstance(error, AcquisitionError):
             return [(places, error)]

@@ -2,19 +2,22 @@
 
 import dataclasses
 import itertools
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from faceplug.errors import FaceplugError, unknown
-from faceplug.evaluation.evaluate import name_of
 from faceplug.evaluation.experiment import recipe_or_file
-from faceplug.pipeline import Norm, Pipeline
+from faceplug.pipeline import Norm, Pipeline, checked_norm
 from faceplug.registry import Registry, each
 from faceplug.spec import format_spec, parse_spec
 
 MAX_PIPELINES = 10_000
+
+_Combination = tuple[Pipeline | None, list[Any], list[Any], Any]
+"""A recipe or none, and the preprocessors, extractors and verifier that go with it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,26 +40,25 @@ class Grid:
 
     def pipelines(self, registry: Registry) -> dict[str, Pipeline | FaceplugError]:
         """Each pipeline by name, or why its steps do not fit. A bad name or value is an error."""
+        norms: Sequence[Norm | None] = list(map(checked_norm, each(self.norms))) or [None]
         found: dict[str, Pipeline | FaceplugError] = {}
-        swept: set[str] = set()
-        for arguments in self._combinations(registry):
+        steps: set[str] = set()
+        for count, (base, first, then, last) in enumerate(self._combinations(registry)):
+            _limit(count)
             try:
-                pipeline = registry.pipeline(**arguments)
+                chain = registry.pipeline(base, preprocessors=first, extractors=then, verifier=last)
             except FaceplugError as misfit:
-                if arguments.get("verifier") is None and arguments["recipe"] is None:
-                    raise
-                found[_spelled(arguments)] = misfit
+                found[" > ".join(map(_short, filter(None, [*first, base, *then, last])))] = misfit
                 continue
-            swept.update(pipeline.labels(), (step.name for step in pipeline.steps))
-            for variant in self._variants(pipeline):
-                name = name_of(variant, registry)
+            steps |= _step_names(chain)
+            for variant in (v for n in norms for v in self._variants(chain, n or chain.norm)):
+                name = registry.name_of(variant)
                 while found.setdefault(name, variant) != variant:  # two plugins' namesakes
                     name += "'"
-                if len(found) > MAX_PIPELINES:
-                    raise FaceplugError(f"The grid has more than {MAX_PIPELINES:,} pipelines.")
-        for target in self.sweep if swept else ():
-            if (label := _label(target)) not in swept:
-                raise unknown("pipeline step", label or target, sorted(swept))
+                _limit(len(found))
+        for target in self.sweep if steps else ():
+            if _label(target) not in steps:
+                raise unknown("pipeline step", _label(target) or target, sorted(steps))
         return found
 
     def pinned(self) -> set[str]:
@@ -67,36 +69,38 @@ class Grid:
         spelled = {f"{name.rpartition('/')[2]}.{key}" for name, given in specs for key in given}
         return {target.lower().replace("-", "_") for target in {*spelled, *self.sweep}}
 
-    def _combinations(self, registry: Registry) -> Iterator[dict[str, Any]]:
+    def _combinations(self, registry: Registry) -> Iterator[_Combination]:
         recipes = [registry.pipeline(recipe_or_file(r, registry)) for r in each(self.recipes)]
         before = [s for chain in _chains(self.before, "preprocessor", registry) for s in chain]
         verifiers = _chains(self.verifiers, "verifier", registry)
         if self.verifiers and any(len(chain) != 1 for chain in verifiers):
             raise FaceplugError("A pipeline has exactly one verifier.")
-        norms: Sequence[Norm | None] = each(self.norms) or [None]
-        bases: Sequence[Pipeline | None] = recipes or [None]
         if self.verifiers:
-            yield from ({"recipe": recipe, "norm": n} for recipe in recipes for n in norms)
-            bases = [None]
-        for base, first, then, last, norm in itertools.product(
-            bases,
+            yield from ((recipe, [], [], None) for recipe in recipes)
+        for base, first, then, last in itertools.product(
+            [None] if self.verifiers or not recipes else recipes,
             _chains(self.preprocessors, "preprocessor", registry),
             _chains(self.extractors, "extractor", registry),
             verifiers,
-            norms,
         ):
-            steps = {"preprocessors": [*before, *first], "extractors": then}
-            yield {"recipe": base, **steps, "verifier": last[0] if last else None, "norm": norm}
+            yield base, [*before, *first], then, last[0] if last else None
 
-    def _variants(self, pipeline: Pipeline) -> Iterator[Pipeline]:
-        steps = {*pipeline.labels(), *(step.name for step in pipeline.steps)}
+    def _variants(self, pipeline: Pipeline, norm: Norm) -> Iterator[Pipeline]:
         axes = {
             target: values if isinstance(values, list | tuple | range) else [values]
             for target, values in self.sweep.items()
-            if _label(target) in steps
+            if _label(target) in _step_names(pipeline)
         }
+        if not all(axes.values()):
+            raise FaceplugError("A sweep needs at least one value for each of its parameters.")
+        _limit(math.prod(map(len, axes.values())))
         for values in itertools.product(*axes.values()):
-            yield pipeline.set(dict(zip(axes, values, strict=True)))
+            yield dataclasses.replace(pipeline, norm=norm).set(dict(zip(axes, values, strict=True)))
+
+
+def _limit(count: int) -> None:
+    if count > MAX_PIPELINES:
+        raise FaceplugError(f"The grid has more than the limit of {MAX_PIPELINES:,} pipelines.")
 
 
 def _chains(entries: Sequence[Any], kind: str, registry: Registry) -> list[list[Any]]:
@@ -105,6 +109,7 @@ def _chains(entries: Sequence[Any], kind: str, registry: Registry) -> list[list[
     for entry in each(entries):
         links = _links(entry) if isinstance(entry, str) else each(entry)
         options = [_every(kind, registry) if link == "*" else [build(link)] for link in links]
+        _limit(math.prod(map(len, options)))
         chains += [list(chain) for chain in itertools.product(*options)]
     return chains or [[]]
 
@@ -127,9 +132,9 @@ def _label(target: str) -> str:
     return target.lower().rpartition(".")[0]
 
 
-def _spelled(arguments: Mapping[str, Any]) -> str:
-    steps = [*arguments["preprocessors"], arguments["recipe"], *arguments["extractors"]]
-    return " > ".join(
-        str(step) if isinstance(step, Pipeline) else format_spec(step, short=True)
-        for step in filter(None, [*steps, arguments["verifier"]])
-    )
+def _step_names(pipeline: Pipeline) -> set[str]:
+    return {*pipeline.labels(), *(step.name for step in pipeline.steps)}
+
+
+def _short(part: Any) -> str:
+    return str(part) if isinstance(part, Pipeline) else format_spec(part, short=True)

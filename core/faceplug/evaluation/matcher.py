@@ -9,7 +9,7 @@ import numpy as np
 
 from faceplug.components import FeatureExtractor, State, Trainable, Verifier
 from faceplug.data import Array, Sample, by_subject, spread
-from faceplug.errors import FaceplugError, blame
+from faceplug.errors import AcquisitionError, FaceplugError, blame
 from faceplug.evaluation.cache import Cache
 from faceplug.evaluation.features import CHUNK, Features, transform
 from faceplug.parallel import parallel_map, pieces, track
@@ -71,7 +71,7 @@ class Matcher:
         features: Features,
         train: Sequence[Sample],
         seed: int = 0,
-        cache: Cache = Cache(),  # noqa: B008, RUF100
+        cache: Cache = Cache(),
         cohort_models: Sequence[Sample] | None = None,
         cohort_probes: Sequence[Sample] | None = None,
     ) -> Self:
@@ -123,7 +123,8 @@ class Matcher:
         known = {model.origins: number for number, model in enumerate(models) if model.origins}
         for model in self.cohort.models:
             cohort.append(known.get(model.origins, len(everyone)))
-            everyone += [model] * (model.origins not in known)
+            if model.origins not in known:
+                everyone.append(model)
         needed = [(np.union1d(rows, cohort).astype(np.intp), columns) for rows, columns in blocks]
         return [
             self._normalise(
@@ -280,7 +281,13 @@ def _project(
 
 def _through(steps: Sequence[FeatureExtractor], batch: Array) -> Array:
     for step in steps:
-        batch, _ = transform(step, batch, np.empty(0))
+        try:
+            batch, _ = transform(step, batch, np.empty(0))
+        except AcquisitionError as error:
+            raise FaceplugError(
+                f"{step.name} refused an image ({error}). Only a step in front of all trained "
+                "ones may do so."
+            ) from error
     return batch
 
 

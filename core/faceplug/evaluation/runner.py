@@ -1,25 +1,32 @@
 """The one runner: any pipelines on any protocols, on threads or on a Dask cluster."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from faceplug.data import Dataset, Sample
 from faceplug.errors import FaceplugError, counted, note
 from faceplug.evaluation.cache import Cache
 from faceplug.evaluation.cluster import cluster
-from faceplug.evaluation.features import Features, extract
+from faceplug.evaluation.features import Chain, Features, extract
 from faceplug.evaluation.photographs import note_if_uncropped
 from faceplug.evaluation.scoring import Scorer
 from faceplug.evaluation.task import Task
 from faceplug.io.eyes import find_eyes
 from faceplug.io.scores import Scores
-from faceplug.parallel import cores, track, workers
+from faceplug.parallel import cores, pieces, track, workers
 from faceplug.pipeline import Pipeline
 from faceplug.registry import Registry
+
+T = TypeVar("T")
+
+Cell = tuple[Task, Pipeline]
+Outcome = dict[str, Scores] | FaceplugError
+
+_CHAINS = 24  # different fronts in one pass over the images: it bounds the features in flight
 
 
 @dataclass(frozen=True)
@@ -32,30 +39,14 @@ class Runner:
     cache: str | os.PathLike[str] | None = None
     registry: Registry = field(default_factory=Registry)
 
-    def run(
-        self, cells: Sequence[tuple[Task, Pipeline]]
-    ) -> Iterator[dict[str, Scores] | FaceplugError]:
-        """Each cell's scores by split, in order, or the error that stopped that cell alone."""
-        tasks = list(dict.fromkeys(task for task, _ in cells))
-        # Tasks on the same files share their features. Other images are known only by their ids.
-        family = {task: task.data if _on_files(task) else task for task in tasks}
-        features: dict[object, Mapping[Any, Features | FaceplugError]] = {}
-        last = {family[task]: place for place, (task, _) in enumerate(cells)}
+    def run(self, cells: Sequence[Cell]) -> list[Outcome]:
+        """Each cell's scores by split, or the error that stopped that cell alone."""
         cache = Cache(None if self.cache is None else Path(self.cache).absolute())
+        passes = list(_passes(list(dict.fromkeys(cells))))
         with self.workers(pipeline for _, pipeline in cells):
-            for place, (task, pipeline) in enumerate(track(cells, "Pipelines", len(cells))):
-                if (key := family[task]) not in features:
-                    related = [cell for cell in cells if family[cell[0]] is key]
-                    features[key] = _extract(related, cache, self.registry)
-                found = features[key][pipeline.front]
-                if last[key] == place:
-                    del features[key]
-                try:
-                    if isinstance(found, FaceplugError):
-                        raise found
-                    yield Scorer(pipeline, found, task.seed, cache).score_all(task.layouts)
-                except FaceplugError as error:
-                    yield error
+            done = (pair for shared in passes for pair in self._pass(shared, cache))
+            outcomes = dict(track(done, "Pipelines", sum(map(len, passes))))
+        return [outcomes[cell] for cell in cells]
 
     def workers(self, pipelines: Iterable[Pipeline]) -> AbstractContextManager[None]:
         """The threads or the cluster that `parallel_map` then uses."""
@@ -66,49 +57,96 @@ class Runner:
             raise FaceplugError(f"jobs must be from 1 to 1024, not {self.jobs}.")
         return workers(self.jobs or cores())
 
+    def _pass(self, cells: Sequence[Cell], cache: Cache) -> Iterator[tuple[Cell, Outcome]]:
+        """Run cells on one reading of all their images."""
+        try:
+            found = self._extract(cells, cache)
+        except FaceplugError as error:
+            found = {pipeline.front: error for _, pipeline in cells}
+        needs = {cell: (cell[0], _trains(cell[1]), _eye_reader(cell[1])) for cell in cells}
+        shared, retries = len(set(needs.values())) > 1, []
+        for task, pipeline in cells:
+            if isinstance(features := found[pipeline.front], Features):
+                yield (task, pipeline), _score(task, pipeline, features, cache)
+            elif shared:  # the cause may be an image or an annotation that only others need
+                retries.append((task, pipeline))
+            else:
+                yield (task, pipeline), features
+        for alike in _grouped(retries, needs.__getitem__):
+            yield from self._pass(alike, cache)
+
+    def _extract(
+        self, cells: Sequence[Cell], cache: Cache
+    ) -> Mapping[Chain, Features | FaceplugError]:
+        pipelines = [pipeline for _, pipeline in cells]
+        wanted = dict.fromkeys((task, _trains(pipeline)) for task, pipeline in cells)
+        unique = {s.origin: s for task, trains in wanted for s in task.samples(training=trains)}
+        samples = with_eyes(list(unique.values()), pipelines, cells[0][0].data)
+        for first, *_ in _grouped(pipelines, lambda p: frozenset(s.eyes for s in p.preprocessors)):
+            note_if_uncropped(samples, first, self.registry)
+        found = extract((pipeline.front for pipeline in pipelines), samples, cache)
+        for chain, features in found.items():
+            if isinstance(features, Features) and features.failures:
+                origin, reason = next(iter(features.failures.items()))
+                count = counted(len(features.failures), "image")
+                message = f"{count} could not be acquired. The first is {origin}: {reason}"
+                if features.row:
+                    note(message)
+                else:
+                    found[chain] = FaceplugError(f"All {message}")
+        return found
+
 
 def with_eyes(
     samples: Sequence[Sample], pipelines: Iterable[Pipeline], data: Dataset
 ) -> Sequence[Sample]:
     """The samples with their eye positions, if a step reads them before another finds them."""
-    users = ([s for s in pipeline.preprocessors if s.eyes != "follows"] for pipeline in pipelines)
-    reader = next((steps[0] for steps in users if steps and steps[0].eyes == "reads"), None)
-    if reader is None:
+    if (reader := next(filter(None, map(_eye_reader, pipelines)), None)) is None:
         return samples
     samples = [replace(s, eyes=s.eyes or find_eyes(s, data.eyes)) for s in samples]
     missing = [sample for sample in samples if sample.eyes is None]
     if missing and (len(missing) < len(samples) or data.eyes):
         raise FaceplugError(
-            f"{missing[0].origin} has no eye positions, which {reader.name} needs. "
+            f"{missing[0].origin} has no eye positions, which {reader} needs. "
             f"{len(missing):,} of {counted(len(samples), 'image')} lack them."
         )
     if missing:
-        note(f"There are no eye positions, so {reader.name} scales each whole image.")
+        note(f"There are no eye positions, so {reader} scales each whole image.")
     return samples
 
 
-def _on_files(task: Task) -> bool:
-    return all(isinstance(s.source, Path) and s.eyes is None for s in task.samples())
+def _eye_reader(pipeline: Pipeline) -> str | None:
+    first = next((step for step in pipeline.preprocessors if step.eyes != "follows"), None)
+    return first.name if first and first.eyes == "reads" else None
 
 
-def _extract(
-    cells: Sequence[tuple[Task, Pipeline]], cache: Cache, registry: Registry
-) -> Mapping[Any, Features | FaceplugError]:
-    pipelines = [pipeline for _, pipeline in cells]
-    training = any(pipeline.learns or pipeline.norm != "none" for pipeline in pipelines)
-    tasks = dict.fromkeys(task for task, _ in cells)
-    unique = {s.origin: s for task in tasks for s in task.samples(training=training)}
-    samples = with_eyes(list(unique.values()), pipelines, cells[0][0].data)
-    for pipeline in {frozenset(s.eyes for s in p.preprocessors): p for p in pipelines}.values():
-        note_if_uncropped(samples, pipeline, registry)
-    found = extract((pipeline.front for pipeline in pipelines), samples, cache)
-    for chain, features in found.items():
-        if isinstance(features, Features) and features.failures:
-            origin, reason = next(iter(features.failures.items()))
-            count = counted(len(features.failures), "image")
-            message = f"{count} could not be acquired. The first is {origin}: {reason}"
-            if features.row:
-                note(message)
-            else:
-                found[chain] = FaceplugError(f"All {message}")
-    return found
+def _trains(pipeline: Pipeline) -> bool:
+    return pipeline.learns or pipeline.norm != "none"
+
+
+def _passes(cells: Sequence[Cell]) -> Iterator[list[Cell]]:
+    """The cells that share a reading of their images.
+
+    Tasks on the same files do. Other images are known only by ids, which hold within one task.
+    """
+    on_files = {
+        task: all(isinstance(s.source, Path) and s.eyes is None for s in task.samples())
+        for task in dict.fromkeys(task for task, _ in cells)
+    }
+    for family in _grouped(cells, lambda cell: cell[0].data if on_files[cell[0]] else cell[0]):
+        fronts = _grouped(family, lambda cell: cell[1].front)
+        yield from ([c for own in fronts[at] for c in own] for at in pieces(len(fronts), _CHAINS))
+
+
+def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups: dict[Hashable, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
+
+
+def _score(task: Task, pipeline: Pipeline, features: Features, cache: Cache) -> Outcome:
+    try:
+        return Scorer(pipeline, features, task.seed, cache).score_all(task.layouts)
+    except FaceplugError as error:
+        return error

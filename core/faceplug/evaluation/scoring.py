@@ -8,6 +8,7 @@ import numpy as np
 
 from faceplug.components import Verifier
 from faceplug.data import Array, Sample, Split
+from faceplug.errors import note
 from faceplug.evaluation.cache import Cache
 from faceplug.evaluation.features import Features
 from faceplug.evaluation.matcher import Matcher, enroll_each, raw_scores
@@ -15,6 +16,8 @@ from faceplug.evaluation.trials import Trials
 from faceplug.io.scores import Column, Scores
 from faceplug.parallel import parallel_map, pieces, track
 from faceplug.pipeline import Pipeline
+
+_MANY_REFITS = 100
 
 
 @dataclass
@@ -76,6 +79,11 @@ class Scorer:
             pipeline = replace(pipeline, norm="none")
         scorer = Scorer(pipeline, self.features, self.seed, self.cache)
         if pipeline.learns or pipeline.norm != "none":
+            if len(probes) > _MANY_REFITS:
+                note(
+                    f"Leave-one-out trains again for each of {len(probes):,} probes. "
+                    "A protocol with folds is much quicker."
+                )
             groups = [probes[at] for at in pieces(len(probes), 4)]
             columns = parallel_map(partial(scorer._refitted, trials), groups)
             matrix = np.hstack(list(track(columns, "Refits", len(groups))))

@@ -4,25 +4,32 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from faceplug.components import Protocol
 from faceplug.errors import FaceplugError, counted, note, unknown
-from faceplug.evaluation.cache import Cache
-from faceplug.evaluation.comparison import Comparison, Metric, judge, ranked, run_rows
-from faceplug.evaluation.evaluate import Data, as_dataset, name_of
+from faceplug.evaluation.cache import Cache, digest
+from faceplug.evaluation.comparison import (
+    Comparison,
+    Metric,
+    checked_metric,
+    judge,
+    ranked,
+    run_rows,
+)
+from faceplug.evaluation.evaluate import Data, as_dataset
 from faceplug.evaluation.experiment import Experiment, make_task
 from faceplug.evaluation.grid import Grid
-from faceplug.evaluation.runner import Runner
+from faceplug.evaluation.runner import Runner, with_eyes
 from faceplug.evaluation.task import Task
 from faceplug.lazy import optuna
 from faceplug.parallel import track
 from faceplug.parameters import Parameter
 from faceplug.pipeline import Pipeline
 
-MAX_TRIALS = 100_000
+MOST_TRIALS = 100_000
 _ROUND = 4  # trials that run together, and so share their images and first steps
 _FAILED = 2.0  # worse than any error rate
 
@@ -58,14 +65,14 @@ def tune(
     or changes some, by `STEP.KEY`. A protocol without dev has its people halved. Finished trials
     are kept in the folder `journal`, from which the same call resumes.
     """
-    if not 1 <= trials <= MAX_TRIALS:
-        raise FaceplugError(f"trials must be from 1 to {MAX_TRIALS:,}, not {trials}.")
+    if not 1 <= trials <= MOST_TRIALS:
+        raise FaceplugError(f"trials must be from 1 to {MOST_TRIALS:,}, not {trials}.")
     runner, choices = runner or Runner(), Grid(**grid)
     space = _Space(choices.pipelines(runner.registry).values(), choices.pinned(), ranges or {})
     task = make_task(as_dataset(data, subjects), protocol, seed, runner.registry)
-    task = task if task.has_dev else replace(task, holdout=True)
+    task = task if task.has_held_out else replace(task, holdout=True)
     kept = Cache(None if journal is None else Path(journal))
-    objective = _Objective(replace(task, only=["dev"]), metric, runner, kept)
+    objective = _Objective(_dev_of(task), space.pipelines, checked_metric(metric), runner, kept)
     start = space.pipelines[0]
     objective([start])
 
@@ -81,11 +88,33 @@ def tune(
 
     errors_by_pipeline = objective.finish()
     best = min(errors_by_pipeline, key=errors_by_pipeline.__getitem__)
-    finalists = {name_of(start, runner.registry): start} | (
-        {} if best == start else {"tuned": best}
-    )
+    finalists = {runner.registry.name_of(start): start} | ({} if best == start else {"tuned": best})
     comparison = ranked([task], run_rows([task], finalists, runner), metric)
     return Tuning(best, Experiment.of(task, best, runner.registry), comparison, errors_by_pipeline)
+
+
+def _dev_of(task: Task) -> Task:
+    dev = replace(task, only=["dev"])
+    seen = {sample.origin for sample in dev.samples()}
+    for split in task.splits:
+        if split.name != "dev" and (leaks := [s for s in split.probes if s.origin in seen]):
+            raise FaceplugError(
+                f"{leaks[0].origin} is a probe of '{split.name}', and dev uses it too. "
+                "A search must not see it: give it one role."
+            )
+    return dev
+
+
+class _Free(NamedTuple):
+    """A parameter to search."""
+
+    name: str
+    """For Optuna. A preprocessor and an extractor may be namesakes."""
+    target: str
+    parameter: Parameter
+    value: Any
+    choices: Sequence[Any]
+    bounds: tuple[Any, Any]
 
 
 class _Space:
@@ -124,24 +153,25 @@ class _Space:
     def starting_point(self) -> dict[str, Any]:
         """The first pipeline's own values, where they lie within the ranges."""
         return {"pipeline": 0} | {
-            name: value
-            for name, _, value, p, (low, high) in self._free(self.pipelines[0])
-            if p.choices or p.type is bool or (value is not None and low <= value <= high)
+            free.name: free.value
+            for free in self._free(self.pipelines[0])
+            if free.value is not None
+            and (free.choices or free.bounds[0] <= free.value <= free.bounds[1])
         }
 
     def suggest(self, trial: Any) -> Pipeline | FaceplugError:
-        pipeline = self.pipelines[trial.suggest_categorical("pipeline", range(len(self.pipelines)))]
+        number: int = trial.suggest_categorical("pipeline", range(len(self.pipelines)))
         settings = {}
-        for name, target, _, p, (low, high) in self._free(pipeline):
-            if p.choices or p.type is bool:
-                settings[target] = trial.suggest_categorical(name, p.choices or (False, True))
-            elif p.type is int:
+        for name, target, parameter, _, choices, (low, high) in self._free(self.pipelines[number]):
+            if choices:
+                settings[target] = trial.suggest_categorical(name, choices)
+            elif parameter.type is int:
                 settings[target] = trial.suggest_int(name, int(low), int(high))
             else:
                 value = trial.suggest_float(name, low, high, log=0 < 20 * low <= high)
                 settings[target] = min(max(float(f"{value:.3g}"), low), high)
         try:
-            return pipeline.set(settings)  # type: ignore[no-any-return]
+            return self.pipelines[number].set(settings)
         except FaceplugError as error:
             return error
 
@@ -149,23 +179,34 @@ class _Space:
         for label, step in zip(pipeline.labels(), pipeline.steps, strict=True):
             yield from ((f"{label}.{key}", step, p) for key, p in step.parameters().items())
 
-    def _free(self, pipeline: Pipeline) -> Iterator[tuple[str, str, Any, Parameter, Any]]:
-        """Each parameter to search: its name for Optuna and for `set`, its value and its range."""
+    def _free(self, pipeline: Pipeline) -> Iterator[_Free]:
         for target, step, p in self._parameters(pipeline):
-            fixed = {name.replace("-", "_") for name in (target, f"{step.name}.{p.name}")}
-            search = self._ranges.get(target, not fixed & self._pinned and p.search)
+            spellings = {name.replace("-", "_") for name in (target, f"{step.name}.{p.name}")}
+            search = self._ranges.get(target, False if spellings & self._pinned else p.search)
+            choices = (False, True) if p.type is bool else p.choices
             bounds = (p.low, p.high) if search is True else search
-            if bounds and (p.choices or p.type is bool or None not in bounds):
-                yield f"{step.kind} {target}", target, getattr(step, p.name), p, bounds
+            if bounds and (choices or None not in bounds):
+                value = getattr(step, p.name)
+                yield _Free(f"{step.kind} {target}", target, p, value, choices, bounds)
 
 
 class _Objective:
     """Dev errors. Its task holds no other split, so no eval image is ever opened here."""
 
-    def __init__(self, dev: Task, metric: Metric, runner: Runner, journal: Cache) -> None:
+    def __init__(
+        self,
+        dev: Task,
+        pipelines: Sequence[Pipeline],
+        metric: Metric | None,
+        runner: Runner,
+        journal: Cache,
+    ) -> None:
         self._dev, self._metric, self._runner, self._journal = dev, metric, runner, journal
         self._errors: dict[Pipeline, float] = {}
         self._failures: list[FaceplugError] = []
+        self._context = journal.folder and digest(
+            dev.plan(), with_eyes(dev.samples(), pipelines, dev.data), dev.seed, metric
+        )
 
     def __call__(self, candidates: Sequence[Pipeline | FaceplugError]) -> list[float]:
         self._failures += [own for own in candidates if isinstance(own, FaceplugError)]
@@ -177,11 +218,13 @@ class _Objective:
         fresh = [pipeline for pipeline in entries if pipeline not in self._errors]
         outcomes = self._runner.run([(self._dev, pipeline) for pipeline in fresh])
         for pipeline, scores in zip(fresh, outcomes, strict=True):
-            if isinstance(scores, FaceplugError):
-                self._failures.append(scores)
-            else:
+            try:
+                if isinstance(scores, FaceplugError):
+                    raise scores
                 self._errors[pipeline] = error = judge(scores, self._metric)[0].error
                 self._journal.write(entries[pipeline], {"error": np.array(error)})
+            except FaceplugError as failure:
+                self._failures.append(failure)
         # In the order asked, so that ties fall the same way whatever the journal already held.
         self._errors |= {p: self._errors.pop(p) for p in entries if p in self._errors}
         return [
@@ -197,6 +240,4 @@ class _Objective:
         return self._errors
 
     def _entry(self, pipeline: Pipeline) -> Path | None:
-        dev = self._dev
-        data = self._journal.folder and (dev.fingerprint, dev.protocol, dev.seed, dev.holdout)
-        return self._journal.entry(data, self._metric, pipeline.steps, pipeline.norm)
+        return self._journal.entry(self._context, pipeline.steps, pipeline.norm)

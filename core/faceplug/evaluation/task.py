@@ -11,6 +11,8 @@ from faceplug.evaluation.cache import digest
 from faceplug.evaluation.trials import MAX_TRIALS, Trials
 from faceplug.spec import format_spec
 
+_ROLES = ("enroll", "probes", "train", "cohort_models", "cohort_probes")
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -43,6 +45,7 @@ class Task:
                 layouts = [t for t in layouts if t.split.name in (*self.only, "dev")]
             if not layouts:
                 raise FaceplugError("it found nothing to evaluate.")
+            _check_eyes([trials.split for trials in layouts])
         return layouts
 
     @property
@@ -54,20 +57,32 @@ class Task:
         return any(split.name == "dev" for split in self.splits)
 
     @property
+    def has_held_out(self) -> bool:
+        """Whether there is both a dev to choose on and another split to test on."""
+        return self.has_dev and any(split.name != "dev" for split in self.splits)
+
+    @property
     def synthetic(self) -> bool:
         return self.protocol.synthetic or self.data.synthetic
 
     def __str__(self) -> str:
-        return format_spec(self.protocol) + " (people halved)" * self.holdout
+        spec = format_spec(self.protocol)
+        return f"{spec} (people halved)" if self.holdout else spec
 
     def samples(self, *, training: bool = True) -> list[Sample]:
         """Every image of the run, once."""
-        found: dict[str, Sample] = {}
-        for split in self.splits:
-            learned = [split.train, split.cohort_models or (), split.cohort_probes or ()]
-            for samples in [split.enroll, split.probes, *learned * training]:
-                found.update((sample.origin, sample) for sample in samples)
-        return list(found.values())
+        roles = _ROLES if training else _ROLES[:2]
+        return list({sample.origin: sample for sample in _listed(self.splits, roles)}.values())
+
+    def plan(self) -> list[object]:
+        """All that the protocol decided, but for the pixels, as plain values."""
+        return [
+            (split.name, split.trials, split.leave_one_out, role, own is None)
+            + tuple((sample.id, sample.subject, sample.template) for sample in own or ())
+            for split in self.splits
+            for role in _ROLES
+            for own in [getattr(split, role)]
+        ]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -75,15 +90,29 @@ class Task:
         return digest([(sample.id, sample.subject, sample) for sample in self.samples()])
 
 
+def _listed(splits: Sequence[Split], roles: Sequence[str] = _ROLES) -> Iterator[Sample]:
+    return (sample for split in splits for role in roles for sample in getattr(split, role) or ())
+
+
+def _check_eyes(splits: Sequence[Split]) -> None:
+    """An image is transformed once, so it cannot be cropped in two ways."""
+    seen: dict[str, object] = {}
+    for sample in _listed(splits):
+        eyes = None if sample.eyes is None else tuple(sample.eyes)
+        if seen.setdefault(sample.origin, eyes) != eyes:
+            raise FaceplugError(
+                f"{sample.origin} is listed with different eye positions. List a copy for each."
+            )
+
+
 def _halved(splits: Sequence[Split]) -> Iterator[Split]:
     """People go in turn to `dev` and `eval`, and neither side sees the other's in any role."""
-    people = list(dict.fromkeys(s.subject for own in splits for s in [*own.enroll, *own.probes]))
+    people = list(dict.fromkeys(s.subject for s in _listed(splits, _ROLES[:2])))
     if len(people) < 4:
         raise FaceplugError(f"halving takes at least 4 people, and there are {len(people)}.")
     for name, others in ("dev", set(people[1::2])), ("eval", set(people[0::2])):
         for split in splits:
-            roles = ("train", "enroll", "probes", "cohort_models", "cohort_probes")
-            given = {role: own for role in roles if (own := getattr(split, role))}
+            given = {role: own for role in _ROLES if (own := getattr(split, role))}
             kept = {r: [s for s in own if s.subject not in others] for r, own in given.items()}
             half = Trials(replace(split, name=name, **kept))  # type: ignore[arg-type]
             models, probes = half.models.keys(), set(half.probe_ids)

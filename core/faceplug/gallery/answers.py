@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from faceplug.evaluation.evaluate import name_of
 from faceplug.gallery.system import System
 from faceplug.registry import Registry
 
@@ -70,7 +69,7 @@ class Summary:
         calibration, far = system.calibration, system.far
         tables = {count: calibration.threshold(far, count) for count in calibration.counts.tolist()}
         return cls(
-            pipeline=name_of(system.pipeline, registry),
+            pipeline=registry.name_of(system.pipeline),
             far=far,
             background=calibration.people,
             thresholds={count: float(table[0]) for count, table in tables.items()},

@@ -45,6 +45,14 @@ def require_unused(folder: Path) -> None:
     """Refuse a place for a new folder if something is stored there."""
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise FaceplugError(f"{folder} is in use, and is never overwritten. Name a new folder.")
+    require_writable(folder)
+
+
+def require_writable(folder: Path) -> None:
+    """Refuse a folder that could not be made or written in, before work is spent on it."""
+    nearest = next(at for at in (folder.absolute(), *folder.absolute().parents) if at.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise FaceplugError(f"Cannot write in {folder}: {nearest} is not a writable folder.")
 
 
 @contextmanager

@@ -35,7 +35,7 @@ def ranking(comparison: Comparison) -> Table:
     caption = (
         f"Rates in %. Ranked on {' or '.join(sorted(basis, reverse=True))}"
         f"{', by the mean error' * (len(tasks) > 1)}. p is for a paired test by person against "
-        f"the top row{', on eval' * ('dev' in basis)}; a difference is real below {SIGNIFICANCE}."
+        f"the top row{', on eval' * any(t.has_held_out for t in tasks)}; a difference is real below {SIGNIFICANCE}."
     )
     return Table(title, headings, cells, caption, labels=2)
 
