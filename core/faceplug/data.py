@@ -87,12 +87,13 @@ class Dataset:
     @classmethod
     def from_arrays(
         cls,
-        images: Iterable[ArrayLike],
+        images: Iterable[ArrayLike | os.PathLike[str]],
         subjects: Iterable[object],
         eyes: Iterable[Eyes] | None = None,
     ) -> Self:
-        """Grey or RGB images from 0 to 255, with the person in each."""
-        arrays, names = [np.asarray(image) for image in images], [str(s) for s in subjects]
+        """Grey or RGB images from 0 to 255, or their files, with the person in each."""
+        arrays = [Path(i) if isinstance(i, str | os.PathLike) else np.asarray(i) for i in images]
+        names = [str(subject) for subject in subjects]
         points: Sequence[Eyes | None] = (
             [None] * len(arrays) if eyes is None else [_floats(own) for own in eyes]
         )
@@ -143,10 +144,15 @@ class Dataset:
                 others.append(name)
         if not found:
             raise FaceplugError(
-                f"No images found as {root / (pattern or '<person>/<image>')}. If the people are "
-                "named in the file names, give a pattern, as in folder-loo:pattern={subject}.*"
+                f"No images found as {root / (pattern or '<person>/<image>')}. If the file names "
+                "tell the people, give a pattern: folder-loo:pattern={subject}.* as the protocol, "
+                "or --pattern to a gallery."
             )
-        note_passed_over(others)
+        if not pattern:
+            _check_depth(found)
+        if strays := list(filter(is_image, others)):
+            note(f"Passed over {counted(len(strays), 'image')} in no person's folder: {strays[0]}")
+        note_passed_over([name for name in others if not is_image(name)])
         return found
 
 
@@ -189,6 +195,17 @@ def natural_key(text: str) -> tuple[list[str | int], str]:
     """A sort key that puts `2.pgm` before `10.pgm`."""
     parts = re.split(r"(\d{1,30})", text.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], text
+
+
+def _check_depth(samples: Sequence[Sample]) -> None:
+    nested = [sample for sample in samples if sample.id.count("/") > 1]
+    if len(nested) == len(samples):
+        raise FaceplugError(
+            f"All images lie deeper than <person>/<image>, as {nested[0].id} does. Name the folder "
+            "that holds the people, or give a pattern such as {subject}/** or */{subject}/*"
+        )
+    if nested:
+        note(f"Subfolders count as their person's: {nested[0].id} shows {nested[0].subject}.")
 
 
 def _floats(eyes: ArrayLike) -> Eyes:

@@ -2,10 +2,14 @@
 
 import difflib
 import logging
+import os
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 logger = logging.getLogger("faceplug")
+
+_CORE = os.path.dirname(__file__) + os.sep
 
 
 class FaceplugError(ValueError):
@@ -46,4 +50,7 @@ def blame(culprit: str) -> Iterator[None]:
     except FaceplugError as error:
         raise FaceplugError(f"{culprit}: {error}") from error
     except (Exception, SystemExit) as error:
-        raise FaceplugError(f"{culprit} failed: {type(error).__name__}: {error}") from error
+        frames = traceback.extract_tb(error.__traceback__)
+        own = next((f for f in frames if not f.filename.startswith(_CORE)), frames[-1])
+        cause = f"{type(error).__name__}: {error} ({own.filename}, line {own.lineno})"
+        raise FaceplugError(f"{culprit} failed: {cause}") from error

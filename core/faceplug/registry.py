@@ -9,7 +9,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -86,8 +86,16 @@ class Registry:
         if loaded.error:
             raise FaceplugError(f"Cannot load the plugin {name}: {loaded.error}")
         known = [entry.item for entry in self.entries()]
-        if not all(entry.item in known for entry in loaded.entries):
-            self.plugins.append(loaded)
+        if all(entry.item in known for entry in loaded.entries):
+            return
+        # What is registered again under the same package, as after an edit, replaces itself.
+        fresh = {(entry.plugin, entry.kind, entry.name) for entry in loaded.entries}
+        self.plugins = [
+            replace(
+                old, entries=[e for e in old.entries if (e.plugin, e.kind, e.name) not in fresh]
+            )
+            for old in self.plugins
+        ] + [loaded]
 
     def entries(self, kind: str | None = None) -> list[Entry]:
         """What there is of one kind ("preprocessor", "recipe", ...) or of all, by name."""

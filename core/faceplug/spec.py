@@ -40,6 +40,8 @@ def build(cls: type[C], settings: Mapping[str, Any]) -> C:
     values = {}
     for key, value in settings.items():
         if _key(key) not in keys:
+            if isinstance(vars(cls).get(key), int | float):
+                raise FaceplugError(f"{cls.name}.{key} needs a type annotation to be a parameter.")
             raise unknown(f"{cls.name} parameter", key, parameters)
         values[keys[_key(key)]] = value
     for key, parameter in parameters.items():

@@ -78,7 +78,8 @@ def _check_declaration(component: Component) -> None:
 
 def _check_fit(step: Any, batch: Array) -> Any:
     subjects, given = np.arange(len(batch)) // _EACH, as_input(step, batch.copy())
-    first, second = step.fit(given, subjects, 0), step.fit(given, subjects, 0)
+    with _rule(step, "returns what it learns from fit, and sets no attribute"):
+        first, second = step.fit(given, subjects, 0), step.fit(given, subjects, 0)
     with _rule(step, "leaves its input as it is") as require:
         require(np.array_equal(given, as_input(step, batch)))
     with _rule(step, "fits to named arrays of finite numbers") as require:

@@ -10,6 +10,7 @@ from faceplug.lazy import cv2
 
 def each(function: Callable[[Array], Array], images: Array) -> Array:
     """Apply a function of one image, such as an OpenCV filter, to a batch."""
+    images = np.asarray(images, np.float32)
     first = function(images[0])
     results = np.empty((len(images), *first.shape), np.float32)
     results[0] = first
@@ -23,7 +24,7 @@ def as_grey(images: Array) -> Array:
 
     Any other image is left as it is. This lets such a method follow one with signed output.
     """
-    axes = 1, 2
+    images, axes = np.asarray(images, np.float32), (1, 2)
     outside = (images.min(axes, keepdims=True) < 0) | (images.max(axes, keepdims=True) > 255)
     return np.where(outside, stretch(images), images) if outside.any() else images
 

@@ -62,6 +62,7 @@ def test_eval_as_json_has_the_documented_keys(cli, folder):
         ("eval nowhere", "nowhere does not exist"),
         ("eval --recipe plichosky", "Did you mean 'plichoski'"),
         ("eval people --protocol yaleb-loo", "has no file like yaleB01"),
+        ("eval --recipe lbph --recipe robust", "For several, use compare"),
         ("eval people --jobs 0", "jobs must be from 1"),
         ("eval people --seed -1", "seed must be from 0"),
         ("eval people --out people", "never overwritten"),

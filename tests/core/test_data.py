@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from faceplug import Dataset, FaceplugError, evaluate
+from faceplug import Dataset, FaceplugError, Scores, evaluate
 from faceplug.data import spread
 
 
@@ -17,7 +17,35 @@ def test_a_messy_folder_gives_its_images_in_natural_order(tmp_path, caplog):
     data = lay_out(tmp_path, *images, "s2/._2.PGM", ".git/x.png", "s2/notes.txt", "sheet.png")
     (tmp_path / "s2" / "loop").symlink_to(tmp_path)
     assert [(s.id, s.subject) for s in data.samples()] == [(i, i.split("/")[0]) for i in images]
-    assert "Passed over 2 other files" in caplog.text
+    assert caplog.messages == [
+        "Subfolders count as their person's: s10/day 2/b.png shows s10.",
+        "Passed over 1 image in no person's folder: sheet.png",
+        "Passed over 1 other file: s2/notes.txt",
+    ]
+
+
+def test_when_all_images_lie_deeper_a_pattern_must_name_the_person(tmp_path):
+    data = lay_out(tmp_path, "test/ann/1.png", "train/bo/1.png")
+    with pytest.raises(FaceplugError, match="deeper than <person>/<image>"):
+        data.samples()
+    assert [sample.subject for sample in data.samples("*/{subject}/*")] == ["ann", "bo"]
+    assert [sample.subject for sample in data.samples("{subject}/**")] == ["test", "train"]
+
+
+def test_a_probe_that_copies_an_enrolled_image_is_pointed_out(people, caplog):
+    evaluate(*people, verifier="knn")
+    assert not caplog.messages
+    people[0][5] = people[0][4]
+    evaluate(*people, protocol="folder-split", verifier="knn")
+    assert "1 probe seems to copy" in caplog.text
+    assert "p1/5 and p1/4" in caplog.text
+
+
+def test_labels_may_be_numbers():
+    for labels in [1, 0, 1], [1, -1, 1], [True, False, True]:
+        assert Scores([3, 1, 2], labels).genuine.tolist() == [True, False, True]
+    with pytest.raises(FaceplugError, match="A label is 1"):
+        Scores([3, 1], [1, 2])
 
 
 def test_a_pattern_names_people_and_conditions(tmp_path):

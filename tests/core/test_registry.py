@@ -62,6 +62,13 @@ def test_a_file_and_an_object_register_alike(tmp_path):
     assert second.preprocessor("invert:white=1") == first.preprocessor("mine/invert:white=1")
 
 
+def test_an_edited_file_replaces_itself(tmp_path, registry):
+    for white in "1.0", "2.0":
+        (tmp_path / "mine.py").write_text(INVERT.replace("255.0", white))
+        registry.register(tmp_path / "mine.py")
+    assert registry.preprocessor("invert").white == 2
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [

@@ -206,7 +206,7 @@ def test_failures_to_acquire_are_counted_and_the_rest_is_unchanged(people, caplo
     [
         (lambda images: images * np.nan, "step: it gave NaN"),
         (lambda images: images[0], "step: it must give"),
-        (lambda images: 1 / 0, "step failed: ZeroDivisionError"),
+        (lambda images: 1 / 0, r"step failed: ZeroDivisionError.*test_runner\.py, line"),
     ],
 )
 def test_a_faulty_step_is_named(people, function, message):

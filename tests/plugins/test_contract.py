@@ -112,3 +112,9 @@ def test_a_sample_of_all_combinations_gives_finite_scores_or_a_refusal(faces, se
             verifier=pick.choice(PLAIN["verifier"])(),
             norm=pick.choice(["none", "none", "z", "t", "s"]),
         )
+
+
+@pytest.mark.parametrize("cls", PLAIN["preprocessor"], ids=lambda cls: cls.name)
+def test_a_preprocessor_takes_bytes_as_it_takes_floats(cls, faces):
+    images = faces[0][:2]
+    assert np.allclose(cls().transform(images), cls().transform(images.astype("f")), atol=1e-3)

@@ -23,8 +23,11 @@ def command(
         Path | None,
         o.argument("DATA", "A data folder, an experiment file or a saved run. Else the demo."),
     ] = None,
-    protocol: o.Protocol = None,
-    recipe: o.Recipe = None,
+    protocols: Annotated[
+        list[str] | None,
+        o.option("--protocol", metavar="SPEC", help="folder-loo with DATA, else demo."),
+    ] = None,
+    recipes: o.Recipes = None,
     preprocessors: o.Preprocessors = None,
     extractors: o.Extractors = None,
     verifier: o.Verifier = None,
@@ -49,6 +52,9 @@ def command(
     cache: o.Cache = None,
 ) -> None:
     """Evaluate one pipeline on one protocol."""
+    if len(protocols or ()) > 1 or len(recipes or ()) > 1:
+        raise FaceplugError("eval takes one recipe and one protocol. For several, use compare.")
+    protocol, recipe = (given[0] if given else None for given in (protocols, recipes))
     registry = o.registry_of(context)
     if source is None and data is not None and is_experiment(data):
         source, data = data, None

@@ -56,12 +56,16 @@ class Row:
     standings: Sequence[Standing | None] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Comparison:
     """The rows, best first. Rows that failed somewhere, and a fusion, come last and unranked."""
 
     tasks: Sequence[Task]
     rows: Sequence[Row]
+
+    def __repr__(self) -> str:
+        lines = (f"{row.rank or '-'} {result!r}" for row in self.rows for result in row.results)
+        return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
         """What `faceplug compare --json` prints."""
@@ -100,7 +104,7 @@ def compare(
     runner, metric = runner or Runner(), checked_metric(metric)
     if not any(grid.get(key) for key in ("recipes", "preprocessors", "extractors", "verifiers")):
         grid["recipes"] = [f"{e.plugin}/{e.name}" for e in runner.registry.entries("recipe")]
-    pipelines = Grid(**grid).pipelines(runner.registry)
+    pipelines = Grid.of(grid, ["protocols"]).pipelines(runner.registry)
     tasks = _tasks(data, subjects, each(protocols), seed, runner.registry)
     if fuse and (len(pipelines) < 2 or not all(task.has_held_out for task in tasks)):
         raise FaceplugError("Fusion needs two pipelines or more, and protocols with dev and eval.")

@@ -38,6 +38,14 @@ class Grid:
     sweep: Mapping[str, Any] = field(default_factory=dict)
     """Values to try for each `STEP.KEY`, in the pipelines that have that step."""
 
+    @classmethod
+    def of(cls, choices: Mapping[str, Any], others: Sequence[str]) -> "Grid":
+        """From the keywords of a function, whose own are `others`."""
+        names = [own.name for own in dataclasses.fields(cls)]
+        for key in choices.keys() - names:
+            raise unknown("argument", key, [*names, *others])
+        return cls(**choices)
+
     def pipelines(self, registry: Registry) -> dict[str, Pipeline | FaceplugError]:
         """Each pipeline by name, or why its steps do not fit. A bad name or value is an error."""
         norms: Sequence[Norm | None] = list(map(checked_norm, each(self.norms))) or [None]

@@ -40,6 +40,10 @@ def measure_scores(
             raise FaceplugError(
                 f"A target FMR is a fraction between 0 and 1, such as 0.01 for 1%, not {target:g}."
             )
+    for source in dev, eval:
+        files = source if isinstance(source, tuple) else [source]
+        if not all(isinstance(own, str | os.PathLike | Scores | None) for own in files):
+            raise FaceplugError("Give scores in memory as Scores(values, genuine).")
     run = next(filter(None, map(_saved_run, (dev, eval))), None)
     if run and (eval is not None or distances is not None):
         raise FaceplugError(

@@ -85,6 +85,8 @@ class Result:
         )
 
     def __getitem__(self, split: str) -> Metrics:
+        if split not in self.scores:
+            raise unknown("split", split, self.scores)
         return self.metrics[split]
 
     def __repr__(self) -> str:

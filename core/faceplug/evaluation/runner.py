@@ -11,6 +11,7 @@ from faceplug.data import Dataset, Sample
 from faceplug.errors import FaceplugError, counted, note
 from faceplug.evaluation.cache import Cache
 from faceplug.evaluation.cluster import cluster
+from faceplug.evaluation.duplicates import note_duplicates
 from faceplug.evaluation.features import Chain, Features, extract
 from faceplug.evaluation.photographs import note_if_uncropped
 from faceplug.evaluation.scoring import Scorer
@@ -65,6 +66,9 @@ class Runner:
             found = {pipeline.front: error for _, pipeline in cells}
         needs = {cell: (cell[0], _trains(cell[1]), _eye_reader(cell[1])) for cell in cells}
         shared, retries = len(set(needs.values())) > 1, []
+        for task, first in dict(reversed(cells)).items():
+            if isinstance(features := found[first.front], Features):
+                note_duplicates(task, features)
         for task, pipeline in cells:
             if isinstance(features := found[pipeline.front], Features):
                 yield (task, pipeline), _score(task, pipeline, features, cache)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,7 +42,7 @@ class Tuning:
     experiment: Experiment
     comparison: Comparison
     """The starting pipeline and the tuned one, on dev and, for the first time, on eval."""
-    errors: Mapping[Pipeline, float]
+    errors: Mapping[Pipeline, float] = field(repr=False)
     """The dev error of everything that ran."""
 
 
@@ -67,7 +67,7 @@ def tune(
     """
     if not 1 <= trials <= MOST_TRIALS:
         raise FaceplugError(f"trials must be from 1 to {MOST_TRIALS:,}, not {trials}.")
-    runner, choices = runner or Runner(), Grid(**grid)
+    runner, choices = runner or Runner(), Grid.of(grid, ["protocol"])
     space = _Space(choices.pipelines(runner.registry).values(), choices.pinned(), ranges or {})
     task = make_task(as_dataset(data, subjects), protocol, seed, runner.registry)
     task = task if task.has_held_out else replace(task, holdout=True)

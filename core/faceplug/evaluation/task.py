@@ -77,11 +77,13 @@ class Task:
     def plan(self) -> list[object]:
         """All that the protocol decided, but for the pixels, as plain values."""
         return [
-            (split.name, split.trials, split.leave_one_out, role, own is None)
-            + tuple((sample.id, sample.subject, sample.template) for sample in own or ())
+            (
+                split.name,
+                split.trials,
+                split.leave_one_out,
+                [_names(split, role) for role in _ROLES],
+            )
             for split in self.splits
-            for role in _ROLES
-            for own in [getattr(split, role)]
         ]
 
     @cached_property
@@ -92,6 +94,11 @@ class Task:
 
 def _listed(splits: Sequence[Split], roles: Sequence[str] = _ROLES) -> Iterator[Sample]:
     return (sample for split in splits for role in roles for sample in getattr(split, role) or ())
+
+
+def _names(split: Split, role: str) -> object:
+    samples = getattr(split, role)
+    return None if samples is None else [(s.id, s.subject, s.template) for s in samples]
 
 
 def _check_eyes(splits: Sequence[Split]) -> None:

@@ -127,6 +127,8 @@ def _layout(path: Path, head: Sequence[str]) -> Layout:
 
 def _last_column(path: Path, head: Sequence[str]) -> Layout:
     number, line = _first_row(path, head)
+    if len(words := line.split()) > 1 and all("." in word and _is_score(word) for word in words):
+        raise line_error(path, number, "it holds several scores. Write one on each line.")
     skip = number if keyword(line.split()[-1]) in ("score", "scores") else 0
     return Layout(LAST_WORD, ["score"], ["score"], skip, _COMMENT)
 

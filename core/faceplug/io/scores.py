@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from faceplug.data import Array
+from faceplug.errors import FaceplugError
 
 _IDENTITIES = ("claimed", "real", "model", "probe")
 
@@ -47,6 +48,15 @@ class Scores:
     probe: Column | None = None
     """The probe's id, if ids tell probes apart. Rank figures need it."""
     conditions: Mapping[str, Column] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        values, labels = np.asarray(self.values, np.float64), np.asarray(self.genuine)
+        if values.ndim != 1 or labels.shape != values.shape:
+            raise FaceplugError(f"Scores of shape {values.shape} came with {labels.shape} labels.")
+        if labels.dtype != bool and not np.isin(labels, (1, 0, -1)).all():
+            raise FaceplugError("A label is 1 for a genuine trial, and 0 or -1 for an impostor.")
+        object.__setattr__(self, "values", values)
+        object.__setattr__(self, "genuine", labels if labels.dtype == bool else labels == 1)
 
     def __len__(self) -> int:
         return len(self.values)

@@ -67,7 +67,7 @@ def details(entry: Entry) -> Table | None:
     """A component's parameters, a recipe's steps or a study's tables."""
     item = entry.item
     if isinstance(item, Recipe):
-        rows = [[step.kind, format_spec(step)] for step in item.pipeline.steps]
+        rows = [[step.kind, format_spec(step).replace(",", ", ")] for step in item.pipeline.steps]
         return Table("", ["Step", "Spec"], [*rows, ["norm", item.pipeline.norm]], labels=2)
     if isinstance(item, Study):
         rows = [

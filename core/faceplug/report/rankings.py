@@ -5,8 +5,10 @@ from typing import Any
 
 from faceplug.errors import FaceplugError
 from faceplug.evaluation.comparison import SIGNIFICANCE, Comparison, Row, Standing
+from faceplug.evaluation.figures import Measured
 from faceplug.evaluation.reproduction import Reproduction
 from faceplug.evaluation.result import Result
+from faceplug.io.scores import Scores
 from faceplug.report.runs import SYNTHETIC
 from faceplug.report.summaries import HEADINGS, figure
 from faceplug.report.tables import Cell, Table
@@ -31,12 +33,15 @@ def ranking(comparison: Comparison) -> Table:
         for line, own in zip(cells, found, strict=True):
             line += [own.get(column, "" if own else "failed") for column in columns]
     title = ", ".join(f"{t}{f' ({SYNTHETIC})' * t.synthetic}" for t in tasks)
-    basis = {"dev" if task.has_dev else "all splits" for task in tasks}
+    basis = " or ".join(sorted({"dev" if task.has_dev else "all splits" for task in tasks})[::-1])
+    basis += ", by the mean error" if len(tasks) > 1 else ""
+    tested = ", on eval" if any(task.has_held_out for task in tasks) else ""
     caption = (
-        f"Rates in %. Ranked on {' or '.join(sorted(basis, reverse=True))}"
-        f"{', by the mean error' * (len(tasks) > 1)}. p is for a paired test by person against "
-        f"the top row{', on eval' * any(t.has_held_out for t in tasks)}; a difference is real below {SIGNIFICANCE}."
+        f"Rates in %. Ranked on {basis}. p is for a paired test by person against the top "
+        f"row{tested}; a difference is real below {SIGNIFICANCE}."
     )
+    if any(heading.endswith("FTA") for heading in headings):
+        caption += " The ranking counts each failure to acquire (FTA) as a rejection."
     return Table(title, headings, cells, caption, labels=2)
 
 
@@ -86,8 +91,11 @@ def _figures(row: Row, at: int, alone: bool) -> Iterator[tuple[str, str | Cell]]
     else:
         if alone and len(splits) > 1:
             yield from ((s, figure(sheet, metric, interval=False)) for s, sheet in splits.items())
-        overall = standing.error if metric == "eer" else 1 - standing.error
-        yield HEADINGS[metric], f"{100 * overall:.2f}"
+        if metric == "rank1":
+            yield HEADINGS[metric], f"{100 * (1 - standing.error):.2f}"
+        else:  # the standing's error has the failures to acquire in it
+            pooled = Measured(Scores.concatenate(list(result.scores.values())))
+            yield HEADINGS[metric], f"{100 * pooled.hter(pooled.eer_threshold)[0]:.2f}"
     if failed := sum(sheet["failed"] for sheet in splits.values()):
         yield "FTA", f"{100 * failed / sum(map(len, result.scores.values())):.2f}"
     yield "p", _verdict(standing)

@@ -23,6 +23,7 @@ HEADINGS = {
     "fta": "FTA",
 }
 _RATES = "Rates in %, with 95% intervals."
+_FUSED = "Fusion learned its weights on dev, so its figures there are optimistic."
 
 
 def figure(sheet: Metrics, key: str, *, interval: bool = True) -> str | Cell:
@@ -50,6 +51,13 @@ def summary(result: Result) -> Table:
         for split, sheet in result.metrics.items()
         if "hter_swapped" in sheet
     ]
+    if any("false_alarm" in sheet for sheet in result.metrics.values()):
+        remarks.append("Rank-1 leaves out the probes whose person is not enrolled.")
+    if any(
+        sheet.get("intervals", {}).get("auc", [0, 1])[1] < 0.5 for sheet in result.metrics.values()
+    ):
+        remarks.append("This is worse than chance. Does the verifier give distances?")
+    remarks += [_FUSED] if "fusion" in result.pipeline else []
     return _sheets(result, title(result), "Split", result.metrics, " ".join(remarks))
 
 
@@ -59,8 +67,9 @@ def overview(results: Sequence[Result]) -> list[Table]:
     for run, label in zip(results, labels(results), strict=True):
         keys = tuple((split, _main(split, sheet)) for split, sheet in run.metrics.items())
         groups.setdefault(keys, []).append([label, *(figure(run[s], key) for s, key in keys)])
+    caption = f"{_RATES} {_FUSED}" if any("fusion" in run.pipeline for run in results) else _RATES
     return [
-        Table("", ["Run", *(f"{split} {HEADINGS[key]}" for split, key in keys)], rows, _RATES)
+        Table("", ["Run", *(f"{split} {HEADINGS[key]}" for split, key in keys)], rows, caption)
         for keys, rows in groups.items()
     ]
 

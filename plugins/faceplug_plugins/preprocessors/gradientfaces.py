@@ -36,7 +36,8 @@ class Gradientfaces(Preprocessor):
             across = cv2.sepFilter2D(image, -1, slope, bell)
             # Where the image is flat, as in a highlight, rounding errors must not pick a direction.
             least = rounding * cv2.norm(image, cv2.NORM_INF)
-            down[np.abs(down) <= least] = across[np.abs(across) <= least] = 0
+            for part in down, across:
+                part -= part.clip(-least, least)
             return np.asarray(np.arctan2(down, across))
 
         return each(direction, images)

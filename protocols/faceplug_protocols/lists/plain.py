@@ -9,7 +9,7 @@ from faceplug.io.list_files import EYES, Entry, Images, read_csv
 from faceplug_protocols.lists.plans import Listed, Plan, require_rows
 
 _COLUMNS = {name: name for name in ("path", "subject", "role", "group", "template", *EYES)}
-_COLUMNS |= {"subject_id": "subject", "template_id": "template"}
+_COLUMNS |= {"subject_id": "subject", "template_id": "template", "split": "group"}
 _ROLES = {
     **dict.fromkeys(["train", "training", "world"], "train"),
     **dict.fromkeys(["enroll", "enrol", "enrollment", "enrolment", "gallery"], "enroll"),

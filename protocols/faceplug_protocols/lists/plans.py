@@ -32,11 +32,12 @@ def checked_splits(plans: Iterable[Plan], images: Images) -> list[Split]:
     plans = list(plans)
     images.require_all()
     spellings: dict[str, tuple[str, Entry]] = {}
+    noted: set[str] = set()
     for sample, entry in (row for plan in plans for row in (*plan.enroll, *plan.probes)):
         person, first = spellings.setdefault(sample.subject.casefold(), (sample.subject, entry))
-        if person != sample.subject:
+        if person != sample.subject and sample.subject not in noted:
+            noted.add(sample.subject)
             note(f"{sample.subject} ({entry}) and {person} ({first}) count as two people.")
-            break
     return [_split(plan, images) for plan in plans]
 
 
