@@ -1,6 +1,8 @@
 """The elastic verifier, and the recipe `robust` that is built on it."""
 
+import functools
 import itertools
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -21,67 +23,85 @@ def score(verifier, enrolled, probes):
     return verifier.score([verifier.enroll(image[None]) for image in enrolled], probes)
 
 
-def derivatives(image, elastic, top, left):
-    """The 256 derivatives of one block, with coordinates clamped to the image."""
-    scales = image, cv2.GaussianBlur(image, (0, 0), elastic.blur)
+def derivatives(scales, block, top, left):
+    """The 512 derivatives of one block, with coordinates clamped to the image."""
+    places, steps = [i * (block - 2) // 3 for i in range(4)], np.array([-1, 0, 1])
+    samples = itertools.product(places, places, [(0, 1), (1, 0), (1, 1), (1, -1)])
+    y, x, dy, dx = np.array([(y, x, *way) for y, x, way in samples]).T[..., None]
     found = []
-    for scale, order, phase in (0, 1, 0), (0, 2, 1), (1, 1, 1), (1, 2, 0):
-        places = [(2 * i + phase) * elastic.block // 8 for i in range(4)]
-        for y, x, (dy, dx) in itertools.product(places, places, [(0, 1), (1, 0), (1, 1), (1, -1)]):
-            steps = np.array([-1, 0, 1])
-            ys = (top + y + steps * dy).clip(0, image.shape[0] - 1)
-            xs = (left + x + steps * dx).clip(0, image.shape[1] - 1)
-            fall, rise = np.diff(scales[scale][ys, xs])
-            found.append(rise + fall if order == 1 else rise - fall)
-    return np.array(found)
+    for nudge, image in itertools.product((0, 1), scales):
+        ys = (top + nudge + y + steps * dy).clip(0, image.shape[0] - 1)
+        xs = (left + nudge + x + steps * dx).clip(0, image.shape[1] - 1)
+        fall, rise = np.diff(image[ys, xs]).T
+        found += [rise + fall, rise - fall]
+    return np.concatenate(found)
 
 
 def naive(elastic, enrolled, probe):
-    """The best tree of shifts, by recursion over every pair of neighbours' shifts."""
+    """The scores where the image lies and where it is moved, by recursion over the tree."""
     (rows, spare_y), (columns, spare_x) = (divmod(side, elastic.block) for side in probe.shape)
-    ranges = (range(-reach, reach + 1) for reach in (elastic.shift_y, elastic.shift_x))
-    shifts = np.array(list(itertools.product(*ranges)))
-    apart = np.abs(shifts[:, None] - shifts)
+    own, seen = ((cv2.GaussianBlur(i, (0, 0), elastic.blur), i) for i in (enrolled, probe))
 
-    def best(row, column):
-        top, left = spare_y // 2 + row * elastic.block, spare_x // 2 + column * elastic.block
-        own = derivatives(enrolled, elastic, top, left) < 0
-        seen = np.array([derivatives(probe, elastic, top + y, left + x) > 0 for y, x in shifts])
-        total = np.maximum((own != seen).sum(axis=1) - 128, 0) ** 2 // 64
-        down, across = row - rows // 2, column - columns // 2
-        children = [(row + step, column, 1) for step in (-1, 1) if step * down >= 0]
-        if down == 0:
-            children += [(row, column + s, elastic.stretch) for s in (-1, 1) if s * across >= 0]
-        for y, x, reach in children:
-            if 0 <= y < rows and 0 <= x < columns:
-                options = best(y, x) - elastic.stiffness * apart.sum(axis=2)
-                total = total + np.where(apart.max(axis=2) <= reach, options, -np.inf).max(axis=1)
-        return total
+    def reward(cell, shift, bits):
+        corner = np.multiply(cell, elastic.block) + np.array([spare_y, spare_x]) // 2
+        falling = derivatives(own, elastic.block, *corner) < 0
+        rising = derivatives(seen, elastic.block, *corner + shift) > 0
+        return 256 * max(2 * (falling != rising)[:bits].sum() - bits, 0) ** 2 // bits**2
 
-    return best(rows // 2, columns // 2).max() / (rows * columns * 256)
+    def solve(candidates, bits, cost, reach):
+        @functools.cache
+        def best(cell, shift):
+            total, field = reward(cell, shift, bits), {cell: shift}
+            (row, column), down, across = cell, cell[0] - rows // 2, cell[1] - columns // 2
+            children = [(row + s, column) for s in (-1, 1) if s * down >= 0]
+            children += [(row, column + s) for s in (-1, 1) if s * across >= 0 and down == 0]
+            for child in candidates.keys() & children:
+                gain, _, own = max(  # a tie goes to the parent's shift, and then to the greatest
+                    (best(child, own)[0] - cost * apart.sum(), own == shift, own)
+                    for own in candidates[child]
+                    if (apart := np.abs(np.subtract(own, shift))).max() <= reach
+                )
+                total, field = total + gain, field | best(child, own)[1]
+            return total, field
+
+        root = rows // 2, columns // 2
+        return best(root, max(candidates[root], key=lambda shift: (best(root, shift)[0], shift)))
+
+    def refined(field):
+        near = list(itertools.product((-1, 0, 1), repeat=2))
+        candidates = {cell: [(y + a, x + b) for a, b in near] for cell, (y, x) in field.items()}
+        return solve(candidates, 512, elastic.stiffness, np.inf)[0] / (rows * columns * 256)
+
+    cells = list(np.ndindex(rows, columns))
+    even = (range(-(far // 2) * 2, far + 1, 2) for far in (elastic.shift_y, elastic.shift_x))
+    everywhere = dict.fromkeys(cells, tuple(itertools.product(*even)))
+    field = solve(everywhere, 128, 1.5 * elastic.stiffness, 2)[1]
+    return refined(dict.fromkeys(cells, (0, 0))), refined(field)
 
 
 @pytest.mark.parametrize(
     ("shape", "parameters"),
     [
-        ((30, 30), {"shift_x": 2, "shift_y": 1, "stiffness": 1}),
-        ((19, 26), {"block": 4, "shift_x": 1, "shift_y": 1, "stiffness": 0, "stretch": 1}),
-        ((23, 17), {"block": 7, "shift_x": 0, "shift_y": 3, "stiffness": 2}),
-        ((8, 35), {"block": 8, "shift_x": 3, "shift_y": 0, "stretch": 0}),
+        ((30, 30), {"shift_x": 4, "shift_y": 2, "stiffness": 1}),
+        ((19, 26), {"block": 5, "shift_x": 3, "shift_y": 2, "stiffness": 0}),
+        ((23, 17), {"block": 7, "shift_x": 0, "shift_y": 5, "stiffness": 2}),
+        ((8, 35), {"block": 8, "shift_x": 4, "shift_y": 0}),
+        ((24, 16), {"block": 8, "shift_x": 6, "shift_y": 6}),  # fills its vectors exactly
         ((10, 10), {"shift_x": 0, "shift_y": 0}),
     ],
 )
-def test_it_finds_the_best_field_of_shifts(rng, shape, parameters):
-    elastic = Elastic(mirror=0, **parameters)
+def test_it_finds_the_best_fields_of_shifts(rng, shape, parameters):
+    elastic = Elastic(mirror=0, moved=1, **parameters)
     enrolled, noise = rng.normal(size=(2, *shape)).astype(np.float32)
-    probe = enrolled + 2 * noise + np.roll(enrolled, (1, -1), (0, 1))
-    found = score(elastic, [enrolled], probe[None]).item()
-    assert found == pytest.approx(naive(elastic, enrolled, probe))
+    probe = noise + sum(np.roll(enrolled, by, (0, 1)) for by in [(0, 3), (3, 0), (-2, -3)])
+    still, moved = naive(elastic, enrolled, probe)
+    assert score(replace(elastic, moved=0), [enrolled], probe[None]) == pytest.approx(still)
+    assert score(elastic, [enrolled], probe[None]) == pytest.approx(max(still, moved))
 
 
 def test_an_image_matches_itself_perfectly_and_its_mirror_image_less(images):
-    scores = score(Elastic(mirror=0.8), images[:1], np.stack([images[0], images[0, :, ::-1]]))
-    assert scores[0] == pytest.approx([1, 0.8])
+    probes = np.stack([images[0], images[0, :, ::-1]])
+    assert score(Elastic(moved=0.5, mirror=0.8), images[:1], probes)[0] == pytest.approx([1, 0.4])
 
 
 def test_brightness_and_contrast_do_not_count(images):
@@ -91,7 +111,7 @@ def test_brightness_and_contrast_do_not_count(images):
 
 def test_shifts_are_forgiven_within_the_range_alone(images):
     probes = np.stack([np.roll(images[0], shift, axis=1) for shift in (3, 6)])
-    within, beyond = score(Elastic(shift_x=3), images[:1], probes)[0]
+    within, beyond = score(Elastic(shift_x=2, moved=1), images[:1], probes)[0]
     assert within > 0.8
     assert beyond < 0.05
 
@@ -115,14 +135,15 @@ def test_a_blank_image_does_not_match_even_itself():
     assert score(Elastic(), blank, blank) == 0
 
 
-def test_the_tallest_image_does_not_overflow(rng):
-    image = rng.normal(size=(1, 127 * 4, 12)).astype(np.float32)
-    assert score(Elastic(block=4, stiffness=30_000), image, image) == pytest.approx(1)
+def test_the_largest_image_does_not_overflow(rng):
+    image = rng.normal(size=(1, 160, 160)).astype(np.float32)
+    elastic = Elastic(block=5, stiffness=10_000, moved=1, mirror=0)
+    assert score(elastic, image, np.roll(image, 4, axis=2)) > 0.9
 
 
 @pytest.mark.parametrize(
     ("shape", "message"),
-    [((9, 40), "10x10 pixels or more"), ((1280, 40), "at most 127"), ((60, 40), "differ in size")],
+    [((9, 40), "10x10 pixels or more"), ((2570, 40), "at most 1024"), ((60, 40), "differ in size")],
 )
 def test_unusable_sizes_are_refused(images, shape, message):
     with pytest.raises(FaceplugError, match=message):
@@ -147,12 +168,12 @@ def test_robust_identifies_the_demo_in_every_light():
 
 def test_robust_on_yale_b_from_one_image(data):
     sheets = evaluate(data / "CroppedYale", protocol="yaleb-single", recipe="robust").metrics
-    assert sum(round((1 - s["rank1"]) * s["probes"]) for s in sheets.values()) <= 8
+    assert sum(round((1 - s["rank1"]) * s["probes"]) for s in sheets.values()) <= 5
 
 
 def test_robust_verifies_in_the_dark(data):
     result = evaluate(data / "CroppedYale", protocol="yaleb-verify", recipe="robust")
-    assert result["eval"]["hter"] <= 0.012
+    assert result["eval"]["hter"] <= 0.005
 
 
 @pytest.mark.parametrize(("enrolled", "least"), [(5, 0.97), (1, 0.8)])

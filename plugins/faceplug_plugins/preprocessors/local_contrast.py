@@ -22,13 +22,13 @@ class LocalContrast(Preprocessor):
 
     name = "local-contrast"
     offset: float = param(
-        1.0, "Grey levels added before the logarithm.", low=0.01, high=255, search=(0.3, 10)
+        0.5, "Grey levels added before the logarithm.", low=0.01, high=255, search=(0.3, 10)
     )
     inner: float = param(
-        0.8, "Sigma of the narrow Gaussian, in pixels.", low=0.1, high=50, search=(0.5, 1.0)
+        0.6, "Sigma of the narrow Gaussian, in pixels.", low=0.1, high=50, search=(0.5, 0.8)
     )
     outer: float = param(
-        1.1, "Sigma of the wide Gaussian, in pixels.", low=0.1, high=50, search=(1.05, 3)
+        0.9, "Sigma of the wide Gaussian, in pixels.", low=0.1, high=50, search=(0.85, 3)
     )
     window: float = param(
         5.0, "Sigma of the window for the RMS, in pixels.", low=0.1, high=50, search=(1.5, 8)
