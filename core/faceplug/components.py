@@ -119,6 +119,9 @@ class Verifier(Trainable):
 
     kind = "verifier"
     takes: ClassVar[Form] = "vectors"
+    least_spread: ClassVar[float] = 0
+    """A floor under T normalisation's deviation, as a share of the cohort's mean score. It suits
+    scores on which 0 means no likeness, and keeps noise and small cohorts from being magnified."""
 
     def enroll(self, features: Array) -> Array:
         """One person's model, from a batch of their features. By default, the batch itself."""

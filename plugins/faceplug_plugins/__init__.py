@@ -27,7 +27,6 @@ from faceplug_plugins.preprocessors.tan_triggs import TanTriggs
 from faceplug_plugins.preprocessors.wbin import Wbin
 from faceplug_plugins.preprocessors.weber_face import WeberFace
 from faceplug_plugins.recipes import RECIPES
-from faceplug_plugins.robust import robust as _robust
 from faceplug_plugins.studies import STUDIES
 from faceplug_plugins.verifiers.cosine import Cosine
 from faceplug_plugins.verifiers.elastic import Elastic
@@ -72,7 +71,7 @@ def faceplug_verifiers() -> list[type[Verifier]]:
 
 @hookimpl
 def faceplug_recipes() -> list[Recipe]:
-    return [*RECIPES, _robust]
+    return RECIPES
 
 
 @hookimpl

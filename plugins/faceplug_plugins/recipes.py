@@ -12,12 +12,24 @@ from faceplug_plugins.preprocessors.eye_crop import EyeCrop
 from faceplug_plugins.preprocessors.gamma import Gamma
 from faceplug_plugins.preprocessors.gross_brajovic import GrossBrajovic
 from faceplug_plugins.preprocessors.heq import Heq
+from faceplug_plugins.preprocessors.local_contrast import LocalContrast
 from faceplug_plugins.preprocessors.log_edges import LogEdges
 from faceplug_plugins.preprocessors.resize import Resize
 from faceplug_plugins.preprocessors.wbin import Wbin
 from faceplug_plugins.verifiers.cosine import Cosine
+from faceplug_plugins.verifiers.elastic import Elastic
 from faceplug_plugins.verifiers.hmm import Hmm
 from faceplug_plugins.verifiers.knn import Knn
+
+robust = Recipe(
+    name="robust",
+    summary="Local contrast, then elastic matching of blocks. For hard light, with no training.",
+    pipeline=Pipeline(
+        preprocessors=[Resize(width=70, height=90), LocalContrast()],
+        verifier=Elastic(),
+        norm="auto",
+    ),
+)
 
 plichoski = Recipe(
     name="plichoski",
@@ -75,4 +87,4 @@ lbph = Recipe(
     ),
 )
 
-RECIPES = [lbph, plichoski, *heusch]
+RECIPES = [robust, lbph, plichoski, *heusch]

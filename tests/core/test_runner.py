@@ -21,6 +21,7 @@ from faceplug import (
 )
 from faceplug.evaluation import features
 from faceplug.lazy import cv2
+from faceplug_plugins.verifiers.cosine import Cosine
 from faceplug_plugins.verifiers.knn import Knn
 
 
@@ -269,3 +270,13 @@ def test_one_image_with_two_sets_of_eyes_is_refused(people):
 
     with pytest.raises(FaceplugError, match="p0/0 is listed with different eye positions"):
         evaluate(*people, protocol=protocol(twice), verifier="knn")
+
+
+def test_a_verifier_can_put_a_floor_under_the_deviation_of_t(people):
+    class Floored(Cosine):
+        least_spread = 0.5
+
+    options = {"protocol": "folder-split", "verifier": Floored()}
+    raw = matrix(evaluate(*people, **options))
+    means = (raw.sum(axis=1, keepdims=True) - raw) / 11
+    assert np.allclose(matrix(evaluate(*people, norm="t", **options)), (raw - means) / (means / 2))

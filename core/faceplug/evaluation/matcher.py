@@ -26,6 +26,7 @@ FEWEST_PEOPLE = 6
 """A spread of scores over fewer people than this is too unsteady to divide by."""
 
 _TILE_MODELS, _TILE_PROBES = 64, 256
+_LONE_PROBE_MODELS = 512  # a verifier prepares the probe again for each tile
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,7 +200,8 @@ class Matcher:
             centre = cohort.mean(axis=0)  # taken out first, so that the squares keep their digits
             mean = weights @ (cohort - centre)
             variance = weights @ (cohort - centre) ** 2 - mean**2
-            forms.append((raw - centre - mean) / _steady(np.sqrt(variance.clip(0)), centre))
+            floor = self.pipeline.verifier.least_spread * (centre + mean)
+            forms.append((raw - centre - mean) / _steady(np.sqrt(variance.clip(floor**2)), centre))
         return sum(forms[1:], forms[0]) / len(forms) if forms else raw
 
     def _matrix(self, models: Sequence[Model], probes: Array) -> Array:
@@ -211,7 +213,7 @@ class Matcher:
             (matrix[down, across], rows[down], columns[across])
             for matrix, (rows, columns) in zip(matrices, blocks, strict=True)
             for across in pieces(len(columns), min(_TILE_PROBES, max(32, len(columns) // 4 + 1)))
-            for down in pieces(len(rows), _TILE_MODELS)
+            for down in pieces(len(rows), _TILE_MODELS if len(columns) > 1 else _LONE_PROBE_MODELS)
         ]
         inputs = (([models[row].data for row in rows], probes[at]) for _, rows, at in tiles)
         results = parallel_map(partial(_score_tile, self.pipeline.verifier, self.cache), inputs)

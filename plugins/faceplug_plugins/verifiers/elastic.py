@@ -22,6 +22,7 @@ class Elastic(Verifier):
 
     name = "elastic"
     takes = "maps"
+    least_spread = 0.2
     block: int = param(10, "Side of a block.", low=5, high=256, search=(8, 14))
     shift_x: int = param(10, "Farthest sideways shift to search.", low=0, high=64, search=(2, 14))
     shift_y: int = param(8, "Farthest vertical shift to search.", low=0, high=64, search=(2, 12))
