@@ -67,12 +67,13 @@ class Calibration:
         tried, most = _at(rate, self.thresholds), self.counts[-1]
         if images <= most:
             return _between(math.log(images), np.log(self.counts), tried.T)
-        # The best of several models accepts at most their rates together. A model that pools its
-        # images can grow in another way, so the trend so far is carried on as well.
-        shared = _at(rate * most / images, self.thresholds[-1])
-        start = max(len(self.counts) - 3, 0)
-        slope = (tried[-1] - tried[start]) / math.log(most / self.counts[start])
-        return np.asarray(np.maximum(shared, tried[-1] + slope * math.log(images / most)))
+        # The best of several models accepts at most their rates together, so the threshold must
+        # rise with the images as it does when the rate falls. A model that pools its images can
+        # grow in another way, so the trend over the counts that were tried is carried on as well.
+        looser, start = min(10 * rate, RATES[0]), max(len(self.counts) - 3, 0)
+        by_rate = (tried[-1] - _at(looser, self.thresholds[-1])) / math.log(looser / rate)
+        by_count = (tried[-1] - tried[start]) / math.log(most / self.counts[start])
+        return np.asarray(tried[-1] + np.maximum(by_rate, by_count) * math.log(images / most))
 
     def false_rejects(self, rate: float) -> dict[int, float]:
         """The false reject rate at `rate`, by number of enrollment images."""
