@@ -12,7 +12,7 @@ from .evaluation.reproduction import reproduce
 from .evaluation.result import Result
 from .evaluation.runner import Runner
 from .evaluation.search import tune
-from .gallery import Gallery
+from .gallery import Decision, Gallery, Identification
 from .hookspecs import hookimpl
 from .io.demo import write_demo
 from .io.images import read_image
@@ -33,10 +33,12 @@ __all__ = [
     "Array",
     "Comparison",
     "Dataset",
+    "Decision",
     "Experiment",
     "FaceplugError",
     "FeatureExtractor",
     "Gallery",
+    "Identification",
     "Pipeline",
     "Preprocessor",
     "Protocol",

@@ -69,6 +69,12 @@ class Pipeline:
         return any(map(_learns, self.steps))
 
     @property
+    def eye_reader(self) -> Preprocessor | None:
+        """The step that needs annotated eyes, unless one before it finds them."""
+        first = next((step for step in self.preprocessors if step.eyes != "follows"), None)
+        return first if first and first.eyes == "reads" else None
+
+    @property
     def front(self) -> tuple[Transformer, ...]:
         """The steps before the first that learns. Their output is the same in every split."""
         steps: list[Transformer] = [*self.preprocessors, *self.extractors]

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import traceback
 import warnings
 from typing import NoReturn
 
@@ -14,6 +15,7 @@ INTERRUPTED = 130
 
 def main() -> None:
     """Run one command. Exit status: 0 done, 1 a claim was rejected, 2 bad usage or input."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would only spin
     gc.set_threshold(100_000)  # importing Numba otherwise sets off dozens of collections
     warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # refused by the loader
     # Ctrl-C is otherwise lost when it lands in a callback, as it does while Numba compiles.
@@ -40,8 +42,11 @@ def _run() -> int:
         return stop.code if isinstance(stop.code, int) else 2
     except (FaceplugError, OSError, MemoryError) as error:
         if os.environ.get("FACEPLUG_TRACEBACK"):
-            raise
+            traceback.print_exc()
         terminal.complain(str(error) or "There is not enough memory.")
+        return 2
+    except Exception:  # Python would exit with 1, which means a rejected claim
+        traceback.print_exc()
         return 2
     return 0
 

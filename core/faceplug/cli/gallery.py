@@ -11,6 +11,7 @@ from faceplug.data import Dataset
 from faceplug.errors import FaceplugError, counted, note
 from faceplug.evaluation.runner import Runner
 from faceplug.gallery import Decision, Gallery, Identification, Summary
+from faceplug.gallery.intake import samples_of
 from faceplug.report.tables import Table, printable, without_empty_columns
 
 command = typer.Typer(
@@ -72,7 +73,7 @@ def enroll(
     file: File,
     name: Annotated[str, o.argument("NAME", "A person or, with no IMAGE, a folder of people.")],
     images: Annotated[
-        list[Path] | None, o.argument("[IMAGE]...", "The person's images, or a folder of them.")
+        list[Path] | None, o.argument("IMAGE", "The person's images, or a folder of them.")
     ] = None,
     pattern: Pattern = None,
     eyes: o.Eyes = None,
@@ -121,14 +122,14 @@ def verify(
 def identify(
     context: typer.Context,
     file: File,
-    images: Annotated[list[Path], o.argument("IMAGE...", "The faces to look for.")],
+    images: Annotated[list[Path], o.argument("IMAGE", "The faces to look for, or folders.")],
     top: Annotated[int, o.option("--top", metavar="N", help="Candidates to show; default 3.")] = 3,
     as_json: o.Json = False,
 ) -> None:
     """Name the person in each image, or answer "unknown". Exit status: 0 answered, 2 error."""
     gallery = _open(context, file)
     answers: list[dict[str, Any]] = []
-    for image in images:
+    for image in (Path(sample.origin) for sample in samples_of("", images)):
         try:
             found = gallery.identify(image, top)
         except FaceplugError as error:  # one bad image does not cost the others their answers

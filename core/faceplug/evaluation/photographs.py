@@ -25,7 +25,7 @@ def note_if_uncropped(samples: Sequence[Sample], pipeline: Pipeline, registry: R
     for sample in spread([s for s in samples if not callable(s.source)], _LOOKED_AT):
         try:
             width, height = size_of(sample)
-            if not _is_camera_frame(width, height):
+            if not is_camera_frame(width, height):
                 continue
             annotated = bool(sample.eyes or find_eyes(sample, None))
         except FaceplugError:  # the step that needs the file reports it
@@ -42,7 +42,7 @@ def note_if_uncropped(samples: Sequence[Sample], pipeline: Pipeline, registry: R
         return
 
 
-def _is_camera_frame(width: int, height: int) -> bool:
+def is_camera_frame(width: int, height: int) -> bool:
     """A crop of a face is square or a little taller, and seldom beyond 1024 pixels."""
     wide = width >= 1.2 * height and width >= 160
     tall = height >= 1.3 * width and height >= 600

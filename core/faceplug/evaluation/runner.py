@@ -64,7 +64,7 @@ class Runner:
             found = self._extract(cells, cache)
         except FaceplugError as error:
             found = {pipeline.front: error for _, pipeline in cells}
-        needs = {cell: (cell[0], _trains(cell[1]), _eye_reader(cell[1])) for cell in cells}
+        needs = {cell: (cell[0], _trains(cell[1]), bool(cell[1].eye_reader)) for cell in cells}
         shared, retries = len(set(needs.values())) > 1, []
         for task, first in dict(reversed(cells)).items():
             if isinstance(features := found[first.front], Features):
@@ -105,23 +105,18 @@ def with_eyes(
     samples: Sequence[Sample], pipelines: Iterable[Pipeline], data: Dataset
 ) -> Sequence[Sample]:
     """The samples with their eye positions, if a step reads them before another finds them."""
-    if (reader := next(filter(None, map(_eye_reader, pipelines)), None)) is None:
+    if (reader := next(filter(None, (p.eye_reader for p in pipelines)), None)) is None:
         return samples
     samples = [replace(s, eyes=s.eyes or find_eyes(s, data.eyes)) for s in samples]
     missing = [sample for sample in samples if sample.eyes is None]
     if missing and (len(missing) < len(samples) or data.eyes):
         raise FaceplugError(
-            f"{missing[0].origin} has no eye positions, which {reader} needs. "
+            f"{missing[0].origin} has no eye positions, which {reader.name} needs. "
             f"{len(missing):,} of {counted(len(samples), 'image')} lack them."
         )
     if missing:
-        note(f"There are no eye positions, so {reader} scales each whole image.")
+        note(f"There are no eye positions, so {reader.name} scales each whole image.")
     return samples
-
-
-def _eye_reader(pipeline: Pipeline) -> str | None:
-    first = next((step for step in pipeline.preprocessors if step.eyes != "follows"), None)
-    return first.name if first and first.eyes == "reads" else None
 
 
 def _trains(pipeline: Pipeline) -> bool:

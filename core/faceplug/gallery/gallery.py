@@ -220,6 +220,11 @@ class Gallery:
                 for sample in usable:
                     added[sample.subject] += records.add_image(sample, intake)
                 records.remodel([name for name, count in added.items() if count], system)
+        for name, other in system.namesakes(usable, intake):
+            note(
+                f"'{name}' looks like '{other}' of the background. If they are one person, true "
+                f"claims will fail until you remove '{other}'."
+            )
         if known := len(usable) - sum(added.values()):
             note(f"Passed over {counted(known, 'image')} that the person already has.")
         return added

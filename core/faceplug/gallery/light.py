@@ -4,8 +4,6 @@ Two people under one lamp score far higher than under two, with any pipeline. On
 either let impostors in when the light is the same, or keep everybody out when it is not.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from faceplug.data import Array
@@ -24,10 +22,12 @@ def shading_of(thumbnails: Array) -> Array:
     return np.asarray(cells / np.linalg.norm(cells, axis=1, keepdims=True).clip(1e-6))
 
 
-def change_of_light(enrolled: Sequence[Array], probes: Array) -> Array:
-    """(people, probes): the distance from a probe's shading to the nearest of a person's."""
-    starts = np.cumsum([0, *map(len, enrolled[:-1])])
-    closest = np.maximum.reduceat(np.concatenate(enrolled) @ probes.T, starts)
+def change_of_light(enrolled: Array, starts: Array, probes: Array) -> Array:
+    """(people, probes): the distance from a probe's shading to the nearest of a person's.
+
+    Each person's rows of `enrolled` begin at their entry in `starts`.
+    """
+    closest = np.maximum.reduceat(enrolled @ probes.T, starts)
     return np.asarray(np.sqrt((2 - 2 * closest).clip(0)))
 
 

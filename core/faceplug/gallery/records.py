@@ -15,7 +15,7 @@ import numpy as np
 
 from faceplug.components import Trainable
 from faceplug.data import Array, Sample, natural_key
-from faceplug.errors import FaceplugError
+from faceplug.errors import FaceplugError, note
 from faceplug.evaluation.matcher import Cohort, Matcher, Model
 from faceplug.gallery.calibration import RATES, Calibration
 from faceplug.gallery.intake import Intake
@@ -53,6 +53,7 @@ class Records:
                 "cohort_size": system.cohort_size,
                 "shape": system.shape,
                 "annotated": system.annotated,
+                "cropped": system.cropped,
             }
         )
         tables = {key: getattr(calibration, key) for key in ("counts", "thresholds", "rejects")}
@@ -98,6 +99,7 @@ class Records:
                 cohort_size=int(settings["cohort_size"]),
                 shape=tuple(settings["shape"]),
                 annotated=bool(settings["annotated"]),
+                cropped=bool(settings["cropped"]),
             )
 
     def check_files(self, pipeline: Pipeline, path: Path) -> None:
@@ -164,6 +166,9 @@ class Records:
             "sketches": sketch_of(thumbnail),
         }
         key = hashlib.sha256(thumbnail.tobytes()).hexdigest()
+        others = "SELECT name FROM images WHERE digest = ? AND name != ? LIMIT 1"
+        for (other,) in self.db.execute(others, [key, sample.subject]):
+            note(f"{sample.origin} is enrolled for both '{other}' and '{sample.subject}'.")
         insert = "INSERT OR IGNORE INTO images (name, digest, features) VALUES (?, ?, ?)"
         row = sample.subject, key, pack(arrays, sample.subject)
         return self.db.execute(insert, row).rowcount > 0

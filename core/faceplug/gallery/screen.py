@@ -13,7 +13,7 @@ from faceplug.components import Preprocessor
 from faceplug.data import Array
 from faceplug.lazy import Image, cv2
 
-BLANK, NOISE = "the image is blank", "the image is noise"
+BLANK, NOISE = "the image is blank", "the image is noise, or too blurred"
 
 _SIDE = 64
 _FREQUENCY = np.hypot(*np.mgrid[:_SIDE, :_SIDE])

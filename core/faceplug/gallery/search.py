@@ -1,6 +1,6 @@
 """Scores an image against enrolled people, and decides. A claim is a search of one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,20 +42,22 @@ class Roll:
             raise AcquisitionError(f"{sample.origin}: {failure}")
         probe = system.matcher.project(intake.features, [sample]).of([sample])
         rate = system.far / len(self.people)  # everybody's rates add up to the gallery's
-        rounds, shading = [self._everybody], intake.shading([sample])
+        rounds, shading = [self], intake.shading([sample])
         if len(self.people) > _CROWD and top <= _SHORTLIST:
             rounds.insert(0, self._likeliest(sketch_of(intake.thumbnail(sample))))
-        for people in rounds:
-            scores = system.matcher.score([person.model for person in people], probe)[0][:, 0]
-            thresholds, clear = _thresholds(system, people, shading, (rate, _CLEAR))
-            if (scores >= clear).any():
+        for roll in rounds:
+            scores = system.matcher.score(roll._models, probe)[0][:, 0]
+            if roll is self or (scores >= roll._thresholds(system, shading, _CLEAR)).any():
                 break
+        thresholds = roll._thresholds(system, shading, rate)
         reason = intake.fault(sample)
+        if (passing := scores[scores >= thresholds]).size and (passing == passing.max()).sum() > 1:
+            reason = reason or "several people match equally well"
         accepted = (scores >= thresholds) & (reason is None)
         # Thresholds differ, so the best score may be rejected and a lower one accepted.
         candidates = [
             Decision(
-                name=people[at].model.subject,
+                name=roll._models[at].subject,
                 accepted=bool(accepted[at]),
                 score=float(scores[at]),
                 threshold=float(thresholds[at]),
@@ -65,29 +67,37 @@ class Roll:
         ]
         name = candidates[0].name if candidates[0] else None
         extrapolated = not system.calibration.supports(rate)
-        return Identification(name, candidates, len(people), extrapolated, reason)
+        return Identification(name, candidates, len(roll.people), extrapolated, reason)
+
+    def _likeliest(self, sketch: Array) -> "Roll":
+        likeness = np.maximum.reduceat(np.vecdot(self._sketches, sketch), self._starts)
+        names = (self._models[at].subject for at in np.argsort(-likeness)[:_SHORTLIST])
+        return Roll({name: self.people[name] for name in names})
+
+    def _thresholds(self, system: System, shading: Array, rate: float) -> Array:
+        """The score that each must reach, given their number of images and the probe's light."""
+        counts, sizes = np.unique(self._counts, return_inverse=True)
+        tables = np.array([system.calibration.threshold(rate, count) for count in counts])
+        change = change_of_light(self._shading, self._starts, shading)[:, 0]
+        return np.asarray(np.vecdot(tables[sizes], blend(change)))
 
     @cached_property
-    def _everybody(self) -> list[Person]:
-        return list(self.people.values())
+    def _models(self) -> list[Model]:
+        return [person.model for person in self.people.values()]
 
     @cached_property
-    def _sketches(self) -> tuple[Array, Array]:
-        """Those of all images, and where each person's start."""
-        counts = np.array([len(person.sketches) for person in self._everybody])
-        return np.concatenate([p.sketches for p in self._everybody]), counts.cumsum() - counts
+    def _counts(self) -> Array:
+        return np.array([len(person.shading) for person in self.people.values()])
 
-    def _likeliest(self, sketch: Array) -> list[Person]:
-        sketches, starts = self._sketches
-        likeness = np.maximum.reduceat(np.vecdot(sketches, sketch), starts)
-        return [self._everybody[at] for at in np.argpartition(-likeness, _SHORTLIST)[:_SHORTLIST]]
+    @cached_property
+    def _starts(self) -> Array:
+        """Each person's first row among the shadings and sketches of all images."""
+        return np.asarray(self._counts.cumsum() - self._counts)
 
+    @cached_property
+    def _shading(self) -> Array:
+        return np.concatenate([person.shading for person in self.people.values()])
 
-def _thresholds(
-    system: System, people: Sequence[Person], shading: Array, rates: Sequence[float]
-) -> Array:
-    """(rates, people): the score that each must reach, given their images and the probe's light."""
-    counts, sizes = np.unique([len(person.shading) for person in people], return_inverse=True)
-    tables = np.array([[system.calibration.threshold(rate, n) for n in counts] for rate in rates])
-    change = change_of_light([person.shading for person in people], shading)[:, 0]
-    return np.asarray(np.vecdot(tables[:, sizes], blend(change)))
+    @cached_property
+    def _sketches(self) -> Array:
+        return np.concatenate([person.sketches for person in self.people.values()])

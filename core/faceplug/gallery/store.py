@@ -24,7 +24,7 @@ _TABLES = (
     "CREATE TABLE background (id INTEGER PRIMARY KEY, name TEXT UNIQUE, cohort BLOB)",
     "CREATE TABLE people (name TEXT PRIMARY KEY, stamp TEXT, model BLOB)",
     "CREATE TABLE images (id INTEGER PRIMARY KEY, name TEXT, digest TEXT, features BLOB,"
-    " UNIQUE (name, digest))",
+    " UNIQUE (name, digest), UNIQUE (digest, name))",
 )
 
 

@@ -1,22 +1,25 @@
 """What a gallery decides with: a fitted pipeline, its cohort and its thresholds."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from faceplug.components import Trainable
-from faceplug.data import Array, Sample, by_subject, spread
+from faceplug.data import Array, Sample, by_subject, checked_seed, spread
 from faceplug.errors import FaceplugError, counted, note
 from faceplug.evaluation.features import Features
-from faceplug.evaluation.matcher import FEWEST_PEOPLE, Cohort, Matcher, Model
+from faceplug.evaluation.matcher import COHORT_MODEL_IMAGES, FEWEST_PEOPLE, Cohort, Matcher, Model
+from faceplug.evaluation.photographs import is_camera_frame
 from faceplug.gallery.calibration import Calibration, people_for
 from faceplug.gallery.intake import Intake
 from faceplug.gallery.trials import Trials
 from faceplug.io.eyes import find_eyes
+from faceplug.io.images import size_of
 from faceplug.pipeline import Pipeline
 
 LOWEST_RATE, HIGHEST_RATE = 1e-5, 0.5
@@ -26,6 +29,7 @@ DEPLETED = (
     "Calibrate it with a new background."
 )
 
+_SAME_PERSON = 0.002  # how often a newcomer may be taken for somebody in the background
 _USUAL_PEOPLE, _MOST_PEOPLE = 64, 400  # in the trials, however large the background is
 
 
@@ -44,12 +48,13 @@ class System:
     """Of one image's features."""
     annotated: bool
     """The background was aligned by eye positions, so every image must be."""
+    cropped: bool
+    """The background's faces were cropped, or are by the pipeline."""
 
     @classmethod
     def build(cls, pipeline: Pipeline, samples: Sequence[Sample], far: float, seed: int) -> Self:
         """Fit on all of `samples`, as an evaluation would, and set thresholds by trials."""
-        if not 0 <= seed < 2**32:
-            raise FaceplugError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
+        checked_seed(seed)
         _require_support(by_subject(samples), far, pipeline)  # before any image is read
         intake = Intake.of(samples, pipeline)
         faults = {sample: fault for sample in samples if (fault := intake.fault(sample))}
@@ -71,7 +76,8 @@ class System:
             background=list(by_subject(samples)) if pipeline.learns else cohort,
             cohort_size=len(cohort),
             shape=intake.features.data.shape[1:],
-            annotated=_reads_eyes(pipeline) and samples[0].eyes is not None,
+            annotated=bool(pipeline.eye_reader and samples[0].eyes),
+            cropped=not any(_photographs(spread(samples, 64), pipeline)),
         )
 
     @property
@@ -125,7 +131,7 @@ class System:
         """The features of images to enroll or to test, made as the background's were."""
         if self.depleted:
             raise FaceplugError(f"The gallery cannot go on. {DEPLETED}")
-        if _reads_eyes(self.pipeline):
+        if self.pipeline.eye_reader:
             samples = [replace(s, eyes=s.eyes or find_eyes(s, eyes)) for s in samples]
         for bare in (sample for sample in samples if self.annotated and sample.eyes is None):
             raise FaceplugError(
@@ -138,7 +144,31 @@ class System:
                 f"{next(iter(intake.features.row))} differs in size from the gallery's background "
                 "images, and the pipeline has no step that resizes it."
             )
+        if self.cropped:  # two photographs of one wall would pass for one person
+            for photo in _photographs(samples, self.pipeline):
+                if not intake.fault(photo):
+                    raise FaceplugError(
+                        f"{photo.origin} looks like an uncropped photograph, and this gallery's "
+                        "thresholds hold for cropped faces. Crop it, or create the gallery with a "
+                        "step that finds faces, such as -p detect-face."
+                    )
         return intake
+
+    def namesakes(self, samples: Sequence[Sample], intake: Intake) -> Iterator[tuple[str, str]]:
+        """Each person who clearly matches somebody else in the cohort, with that name."""
+        firsts = [own[0] for own in by_subject(samples).values()]
+        if not (firsts and (cohort := self._standardised_cohort)):
+            return
+        probes = self.matcher.project(intake.features, firsts).of(firsts)
+        [scores] = self.matcher.score(cohort, probes)
+        clear = self.calibration.threshold(_SAME_PERSON / len(cohort), COHORT_MODEL_IMAGES).max()
+        for sample, own in zip(firsts, scores.T, strict=True):
+            if own.max() >= clear and (name := cohort[own.argmax()].subject) != sample.subject:
+                yield sample.subject, name
+
+    @cached_property
+    def _standardised_cohort(self) -> list[Model]:
+        return self.matcher.standardise(self.matcher.cohort.models)
 
 
 def members(cohort: Cohort) -> list[str]:
@@ -160,9 +190,10 @@ def checked_rate(far: float) -> float:
     return float(far)
 
 
-def _reads_eyes(pipeline: Pipeline) -> bool:
-    roles = (step.eyes for step in pipeline.preprocessors if step.eyes != "follows")
-    return next(roles, None) == "reads"
+def _photographs(samples: Iterable[Sample], pipeline: Pipeline) -> Iterator[Sample]:
+    """Those that look uncropped, if no step finds the faces in them."""
+    if all(step.eyes != "finds" for step in pipeline.preprocessors):
+        yield from (s for s in samples if not s.eyes and is_camera_frame(*size_of(s)))
 
 
 def _repeated(people: dict[str, list[Sample]]) -> list[list[Sample]]:

@@ -81,8 +81,9 @@ class Trials:
             for column in np.flatnonzero(probes.person == models.person[row]).tolist():
                 if probes.images[column][0] in own:
                     scores[row, column] = np.nan
-        enrolled = [intake.shading(own) for own in models.images]
-        change = change_of_light(enrolled, intake.shading(own[0] for own in probes.images))
+        enrolled = intake.shading(sample for own in models.images for sample in own)
+        starts = np.cumsum([0, *map(len, models.images[:-1])])
+        change = change_of_light(enrolled, starts, intake.shading(own[0] for own in probes.images))
         return cls(models, probes, scores, change)
 
     @property

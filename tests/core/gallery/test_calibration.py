@@ -124,7 +124,7 @@ def test_a_threshold_ignores_shading_that_differs_only_between_people(rng):
 
 def test_the_change_of_light_is_to_the_nearest_enrolled_image():
     left, right = np.eye(2)
-    change = change_of_light([np.array([left]), np.array([left, right])], np.array([right]))
+    change = change_of_light(np.array([left, left, right]), np.array([0, 1]), np.array([right]))
     assert change[:, 0] == pytest.approx([2**0.5, 0])
 
 

@@ -283,3 +283,26 @@ def test_an_image_of_another_size_is_refused_if_nothing_resizes_it(background, f
     gallery = Gallery.create(tmp_path / "g.db", background, verifier="cosine")
     with pytest.raises(FaceplugError, match="differs in size"):
         gallery.enroll("a", Sample("a", "a", faces["demo13"][0][1:]))
+
+
+def test_a_gallery_of_cropped_faces_refuses_a_photograph(gallery, faces):
+    photograph = np.pad(faces["demo16"][0], ((30, 30), (100, 100)), "reflect")
+    for action in gallery.enroll, gallery.verify:
+        with pytest.raises(FaceplugError, match=r"uncropped photograph.*detect-face"):
+            action("demo13", photograph)
+
+
+def test_one_image_under_two_names_is_noted_and_names_nobody(gallery, faces, caplog):
+    for name in "one", "two":
+        gallery.enroll(name, faces["demo16"][0])
+    assert "is enrolled for both 'one' and 'two'" in caplog.text
+    found = gallery.identify(faces["demo16"][0])
+    assert (found.name, found.reason) == (None, "several people match equally well")
+
+
+def test_a_user_who_is_in_the_background_under_another_name_is_noted(gallery, faces, caplog):
+    gallery.enroll("stranger", faces["demo16"][0])
+    gallery.enroll("demo02", faces["demo02"][0])
+    assert "looks like" not in caplog.text
+    gallery.enroll("alias", faces["demo03"][0])
+    assert "'alias' looks like 'demo03' of the background" in caplog.text
