@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -44,7 +45,7 @@ class Sample:
     conditions: Mapping[str, str] = field(default_factory=dict)
     """What results can be broken down by. `azimuth` and `elevation` are the light's, in degrees."""
 
-    @property
+    @cached_property
     def origin(self) -> str:
         """The file, or else the id: what is the same wherever the same image is listed."""
         return str(self.source) if isinstance(self.source, Path) else self.id

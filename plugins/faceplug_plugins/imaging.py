@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from faceplug import Array, FaceplugError
-from faceplug.lazy import cv2
 
 
 def each(function: Callable[[Array], Array], images: Array) -> Array:
@@ -35,9 +34,12 @@ def stretch(images: Array) -> Array:
     return np.asarray((images - low) / np.maximum(high - low, np.float32(1e-12)) * 255)
 
 
-def blur(images: Array, sigma: float) -> Array:
-    """A Gaussian blur with mirrored borders."""
-    return each(lambda image: cv2.GaussianBlur(image, (0, 0), sigma), images)
+def power(values: Array, exponent: float) -> Array:
+    """Of values that are not negative, several times as fast as `**`."""
+    with np.errstate(divide="ignore"):
+        logs: Array = np.log(values)
+    logs *= exponent
+    return np.exp(logs, out=logs)
 
 
 def require_size(images: Array, least: int) -> None:

@@ -16,7 +16,7 @@ INTERRUPTED = 130
 def main() -> None:
     """Run one command. Exit status: 0 done, 1 a claim was rejected, 2 bad usage or input."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would only spin
-    gc.set_threshold(100_000)  # importing Numba otherwise sets off dozens of collections
+    gc.set_threshold(2_000_000)  # importing Numba otherwise sets off dozens of collections
     warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # refused by the loader
     # Ctrl-C is otherwise lost when it lands in a callback, as it does while Numba compiles.
     sys.unraisablehook = lambda lost: (

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from faceplug import Array, Preprocessor, param
-from faceplug_plugins.imaging import as_grey
+from faceplug_plugins.imaging import as_grey, power
 from faceplug_plugins.papers import PLICHOSKI
 
 
@@ -16,4 +16,4 @@ class Gamma(Preprocessor):
     gamma: float = param(2.4, "Above 1 darkens.", low=0.01, high=10, search=(0.2, 3))
 
     def transform(self, images: Array) -> Array:
-        return 255 * (as_grey(images) / 255) ** self.gamma
+        return 255 * power(as_grey(images) / 255, self.gamma)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceplug import Array, FaceplugError, Preprocessor, param
-from faceplug_plugins.imaging import as_grey, blur
+from faceplug.lazy import cv2
+from faceplug_plugins.imaging import as_grey, each
 
 # A tenth of a percent of contrast: without it, a flat region's rounding errors would be amplified.
 _FLOOR = 1e-3
@@ -39,8 +40,12 @@ class LocalContrast(Preprocessor):
             raise FaceplugError(f"inner ({self.inner:g}) must be below outer ({self.outer:g}).")
 
     def transform(self, images: Array) -> Array:
-        logs = np.log(as_grey(images) + self.offset)
-        logs -= logs[:, :1, :1].copy()  # so that a blank image gives exactly zero
-        detail = blur(logs, self.inner) - blur(logs, self.outer)
-        contrast: Array = detail / np.sqrt(blur(detail**2, self.window) + _FLOOR**2)
-        return contrast
+        return each(self._normalise, as_grey(images))
+
+    def _normalise(self, image: Array) -> Array:
+        logs = np.log(image + self.offset)
+        logs -= logs[0, 0]  # so that a blank image gives exactly zero
+        detail: Array = cv2.GaussianBlur(logs, (0, 0), self.inner)
+        detail -= cv2.GaussianBlur(logs, (0, 0), self.outer)
+        detail /= np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), self.window) + _FLOOR**2)
+        return detail

@@ -6,7 +6,7 @@ import numpy as np
 
 from faceplug import Array, FaceplugError, Preprocessor, param
 from faceplug.lazy import cv2
-from faceplug_plugins.imaging import as_grey, each
+from faceplug_plugins.imaging import as_grey, each, power
 
 _TINY = 1e-30
 
@@ -37,19 +37,14 @@ class TanTriggs(Preprocessor):
         return each(self._normalise, as_grey(images))
 
     def _normalise(self, image: Array) -> Array:
-        image = _power(image, self.gamma) if self.gamma else np.log(image + 1)
+        image = power(image, self.gamma) if self.gamma else np.log(image + 1)
         image -= image[0, 0]  # or else a flat image's rounding errors would be amplified
         band = cv2.GaussianBlur(image, (0, 0), self.inner)
         band -= cv2.GaussianBlur(image, (0, 0), self.outer)
         # Both stages of the equalisation only rescale, so one power serves the two:
         # mean(|x|^a) * mean(min(limit, |x| / first)^a) = mean(min(limit^a * mean(|x|^a), |x|^a)).
-        powers = _power(np.abs(band), self.alpha)
+        powers = power(np.abs(band), self.alpha)
         ceiling = self.limit**self.alpha * cv2.mean(powers)[0]
         contrast = cv2.mean(powers.clip(0, ceiling))[0] ** (1 / self.alpha)
         band *= 1 / max(contrast * self.limit, _TINY)
         return np.asarray(self.limit * np.tanh(band))
-
-
-def _power(values: Array, exponent: float) -> Array:
-    """Three times as fast as NumPy's."""
-    return cv2.exp(exponent * cv2.log(values + _TINY))

@@ -9,6 +9,7 @@ import numpy as np
 from faceplug import Array, FaceplugError, Verifier, param
 from faceplug.lazy import kernel
 
+_CLOSE = 0.01
 _SUMMED = ("chi-square", "manhattan", "angle")
 
 
@@ -30,7 +31,7 @@ class Knn(Verifier):
     )
 
     def score(self, models: Sequence[Array], probes: Array) -> Array:
-        gallery = np.concatenate(models)
+        gallery = np.concatenate(models, dtype=np.float32)
         if gallery.shape[1] != probes.shape[1]:
             raise FaceplugError(
                 f"the models have {gallery.shape[1]} features and the probes {probes.shape[1]}. "
@@ -39,17 +40,35 @@ class Knn(Verifier):
         if self.metric == "euclidean":
             distances = _euclidean(gallery, probes)
         else:
-            gallery, probes = (np.ascontiguousarray(side, np.float32) for side in (gallery, probes))
+            probes = np.ascontiguousarray(probes, np.float32)
             distances = _summed(gallery, probes, _SUMMED.index(self.metric))
-        people = np.split(distances, np.cumsum([len(model) for model in models[:-1]], dtype=int))
+        counts = np.array([len(model) for model in models])
+        starts = counts.cumsum() - counts
+        if self.k == 1:
+            return -np.minimum.reduceat(distances, starts)
+        people = np.split(distances, starts[1:])
         return -np.array([np.sort(own, axis=0)[: self.k].mean(axis=0) for own in people])
 
 
 def _euclidean(gallery: Array, probes: Array) -> Array:
-    # In single precision, the expanded square would lose the small distances that matter most.
-    gallery, probes = gallery.astype(np.float64), probes.astype(np.float64)
-    squares = np.vecdot(gallery, gallery)[:, None] + np.vecdot(probes, probes)
-    return np.asarray(np.sqrt(np.maximum(squares - 2 * (gallery @ probes.T), 0)))
+    """One matrix product, by |a - b|^2 = |a|^2 + |b|^2 - 2ab. It changes `gallery`.
+
+    That sum loses the digits of what the vectors share, so their mean is taken out first, and
+    the few pairs that are still close by comparison are done again the plain way.
+    """
+    if len(probes) == 1:
+        gallery -= probes
+        return np.asarray(np.sqrt(np.vecdot(gallery, gallery))[:, None])
+    centre = probes.mean(axis=0)
+    gallery -= centre
+    probes = probes - centre
+    lengths = np.vecdot(gallery, gallery)[:, None] + np.vecdot(probes, probes)
+    squares = lengths - 2 * (gallery @ probes.T)
+    close = squares < _CLOSE * lengths
+    for row in np.flatnonzero(close.any(axis=1)):
+        apart = probes[close[row]] - gallery[row]
+        squares[row, close[row]] = np.vecdot(apart, apart)
+    return np.asarray(np.sqrt(squares))
 
 
 @kernel(fastmath={"reassoc", "contract"})
