@@ -24,6 +24,7 @@ Eyes = tuple[float, float, float, float]
 SYNTHETIC_MARK = ".synthetic"
 """An empty file in a folder of rendered faces, so that results on them are labelled."""
 
+_NUMBER = re.compile(r"(\d{1,30})")
 _IMAGE = re.compile(
     r"\.(avif|bmp|gif|hei[cf]|jfif|jp2|jpe?g?|p[bgnp]m|png|tiff?|webp)$", re.IGNORECASE
 )
@@ -194,8 +195,9 @@ def spread(items: Sequence[T], most: int) -> list[T]:
 
 def natural_key(text: str) -> tuple[list[str | int], str]:
     """A sort key that puts `2.pgm` before `10.pgm`."""
-    parts = re.split(r"(\d{1,30})", text.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], text
+    parts: list[Any] = _NUMBER.split(text.casefold())
+    parts[1::2] = map(int, parts[1::2])
+    return parts, text
 
 
 def _check_depth(samples: Sequence[Sample]) -> None:

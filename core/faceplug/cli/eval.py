@@ -74,8 +74,8 @@ def command(
     )
     if out:
         require_unused(out)
-    conditions = {name for sample in task.samples(training=False) for name in sample.conditions}
     for name in by or ():
+        conditions = {own for sample in task.samples(training=False) for own in sample.conditions}
         if keyword(name) not in map(keyword, conditions):
             raise unknown("condition", name, sorted(conditions))
     recorded = source and source.suffix.lower() != ".toml" and read_record(source)

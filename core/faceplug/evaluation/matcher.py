@@ -86,6 +86,8 @@ class Matcher:
                 seen = _project([fitted], seen, train)
         verifier = _fitted(pipeline.verifier, seen, train, subjects, seed, cache)
         matcher = cls(pipeline.with_steps([*steps, verifier]), cache=cache)
+        if pipeline.norm == "none":
+            return matcher
         if cohort_models is None:
             people = spread(list(by_subject(train).values()), COHORT_PEOPLE)
             chosen = (sample for own in people for sample in spread(own, COHORT_MODEL_IMAGES))
@@ -174,7 +176,7 @@ class Matcher:
         sides = {side: own for side, own in sides.items() if asked in (side, "s", "auto")}
         people = min((len(by_subject(own)) for own in sides.values()), default=0)
         if people < FEWEST_PEOPLE:
-            if asked in ("none", "auto"):
+            if asked == "auto":
                 return self
             raise FaceplugError(
                 f"Normalisation '{asked}' needs a cohort of at least {FEWEST_PEOPLE} training "
@@ -239,12 +241,16 @@ def enroll_each(verifier: Verifier, batches: Iterable[Array]) -> list[Array]:
 def raw_scores(verifier: Verifier, models: Sequence[Array], probes: Array) -> Array:
     """A verifier's own scores, held to its contract."""
     with blame(verifier.name):
-        scores = np.asarray(verifier.score(models, as_input(verifier, probes)), np.float64)
-        if scores.shape != (shape := (len(models), len(probes))):
-            raise FaceplugError(f"it must give scores of the shape {shape}, not {scores.shape}.")
-        if not np.isfinite(scores).all():
-            raise FaceplugError("it gave NaN or infinite scores.")
-        return scores
+        scores = verifier.score(models, as_input(verifier, probes))
+        return checked_scores(scores, (len(models), len(probes)))
+
+
+def checked_scores(scores: Array, shape: tuple[int, int]) -> Array:
+    if (scores := np.asarray(scores, np.float64)).shape != shape:
+        raise FaceplugError(f"it must give scores of the shape {shape}, not {scores.shape}.")
+    if not np.isfinite(scores).all():
+        raise FaceplugError("it gave NaN or infinite scores.")
+    return scores
 
 
 def _score_tile(verifier: Verifier, cache: Cache, tile: tuple[Sequence[Array], Array]) -> Array:

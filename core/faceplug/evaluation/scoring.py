@@ -8,14 +8,14 @@ import numpy as np
 
 from faceplug.components import Verifier
 from faceplug.data import Array, Sample, Split
-from faceplug.errors import note
+from faceplug.errors import blame, note
 from faceplug.evaluation.cache import Cache
 from faceplug.evaluation.features import Features
-from faceplug.evaluation.matcher import Matcher, enroll_each, raw_scores
+from faceplug.evaluation.matcher import Matcher, checked_scores
 from faceplug.evaluation.trials import Trials
 from faceplug.io.scores import Column, Scores
 from faceplug.parallel import parallel_map, pieces, track
-from faceplug.pipeline import Pipeline
+from faceplug.pipeline import Pipeline, as_input
 
 _MANY_REFITS = 100
 
@@ -123,15 +123,15 @@ class Scorer:
         return matrix
 
 
-def _against_the_rest(verifier: Verifier, batch: Array) -> list[float]:
+def _against_the_rest(verifier: Verifier, batch: Array) -> Array:
     """Each row's score on a model of the other rows."""
     if len(batch) < 2:
-        return [np.nan] * len(batch)
-    rests = (batch[rest] for rest in ~np.eye(len(batch), dtype=bool))
-    return [
-        raw_scores(verifier, enroll_each(verifier, [rest]), probe).item()
-        for rest, probe in zip(rests, batch[:, None], strict=True)
-    ]
+        return np.full(len(batch), np.nan)
+    batch = as_input(verifier, batch)
+    with blame(verifier.name):
+        models = (verifier.enroll(batch[rest]) for rest in ~np.eye(len(batch), dtype=bool))
+        scores = [verifier.score([m], p) for m, p in zip(models, batch[:, None], strict=True)]
+        return checked_scores(np.concatenate(scores), (len(batch), 1))[:, 0]
 
 
 def _pool(folds: Sequence[Scores]) -> Scores:

@@ -89,6 +89,8 @@ def _open(file: Any) -> Any:
 
 
 def _decode(image: Any) -> Array:
+    if (image.format, image.mode) == ("PPM", "L") and image.tile[0][0] == "raw":
+        return _pnm_values(image, 255)  # the usual form of face databases needs no decoding
     if image.format == "PPM" and image.tile[0][0] in ("ppm", "ppm_plain") and image.mode != "1":
         image = _rescaled_pnm(image)
     image.draft("L", None)  # a JPEG then skips its colour channels
@@ -106,17 +108,21 @@ def _decode(image: Any) -> Array:
 
 def _rescaled_pnm(image: Any) -> Any:
     """A PGM or PPM of any maxval, in 8 bits. Pillow decodes those pixel by pixel, in Python."""
-    codec, _, offset, (_, maxval) = image.tile[0]
+    codec, _, _, (_, maxval) = image.tile[0]
     if codec == "ppm_plain":  # text, which Pillow stretches to 8 or 16 bits
         values, maxval = np.asarray(image), 65535 if image.mode == "I" else 255
     else:
-        shape = image.height, image.width, len(image.getbands())
-        kind = np.dtype(">u2" if maxval > 255 else "u1")
-        image.fp.seek(offset)
-        if len(data := image.fp.read(size := math.prod(shape) * kind.itemsize)) < size:
-            raise EOFError("image file is truncated")
-        values = np.frombuffer(data, kind).reshape(shape if shape[2] > 1 else shape[:2])
+        values = _pnm_values(image, maxval)
     return Image.fromarray(np.rint(values * np.float32(255 / maxval)).clip(0, 255).astype(np.uint8))
+
+
+def _pnm_values(image: Any, maxval: int) -> Array:
+    shape = image.height, image.width, len(image.getbands())
+    kind = np.dtype(">u2" if maxval > 255 else "u1")
+    image.fp.seek(image.tile[0][2])
+    if len(data := image.fp.read(size := math.prod(shape) * kind.itemsize)) < size:
+        raise EOFError("image file is truncated")
+    return np.frombuffer(data, kind).reshape(shape if shape[2] > 1 else shape[:2])
 
 
 def _from_16_bits(values: Array) -> Array:
