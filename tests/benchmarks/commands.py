@@ -52,7 +52,10 @@ def plichoski():
     line = "eval YALE --protocol yaleb-loo --recipe plichoski"
     yield Race("`eval`, `plichoski` on `yaleb-loo`", ours(line), "A script", script())
     yield Race(
-        "`reproduce plichoski`", ours("reproduce plichoski YALE"), "Ten runs of it", 10 * script()
+        "`reproduce plichoski`",
+        ours("reproduce plichoski YALE"),
+        "That script, twice",
+        2 * script(),
     )
 
 
@@ -100,32 +103,32 @@ def metrics():
 
 
 def gallery():
-    run("demo crowd --people 1020")
-    people = sorted(Path("crowd").glob("demo*"))
+    """A thousand people enrolled in frontal light. Two of them probe, under 20 other lights."""
+    run("demo crowd --people 1021")
+    *people, stranger = sorted(Path("crowd").glob("demo*"), key=lambda path: int(path.name[4:]))
+    stranger = stranger.rename("stranger")
     Path("background").mkdir()
     for person in people[1000:]:
         person.rename("background" / Path(person.name))
     for path in (path for person in people[2:1000] for path in person.iterdir()):
         if "A+000E+00.png" not in path.name:
             path.unlink()
-    probes = sorted(people[0].glob("*E-*.png"))
+    probes = [p for person in people[:2] for p in person.glob("*.png") if "A+000E" not in p.name]
     yield Race(
         "`gallery create`, 420 images", ours("gallery create NEW.db --background background")
     )
-    run("gallery create crowd.db --background background")
-    with faceplug.Gallery("crowd.db") as own:
-        for person in people[:1000]:
-            own.enroll(person.name, list(person.glob("*A+000E+00.png")))
-        images = [faceplug.io.images.read_image(path) for path in probes]
-        identify = seconds(lambda: [own.identify(image) for image in images]) / len(images)
-    line = f"gallery verify crowd.db {people[0].name} {probes[0]}"
-    yield Race("`gallery verify`, 1,000 people", ours(line))
-    yield Race("`gallery identify`, 1,000 people", ours(f"gallery identify crowd.db {probes[0]}"))
-    python = PEERS / "opencv/bin/python"
-    predict = (
-        float(process(python, SCRIPTS / "lbph.py", "crowd", 40)[0]) if python.exists() else None
-    )
-    yield Race("`Gallery.identify` in Python, 1,000 people", identify, "OpenCV LBPH", predict)
+    own = faceplug.Gallery.create("crowd.db", "background")
+    own.enroll_all([next(p.glob("*A+000E+00.png")) for p in people[:1000]], people[:1000])
+    for job, claim in ("verify", people[0]), ("identify", ""):
+        line = f"gallery {job} crowd.db {claim} {people[0]}/demo01_P00A+010E+00.png"
+        yield Race(f"`gallery {job}`, 1,000 people", ours(line))
+    python, script = PEERS / "opencv/bin/python", SCRIPTS / "lbph.py"
+    predict = float(process(python, script, "crowd", 40)[0]) if python.exists() else None
+    for who, paths in ("users", probes), ("strangers", list(stranger.glob("*.png"))):
+        images = list(map(faceplug.read_image, paths))
+        mean = seconds(lambda images=images: list(map(own.identify, images))) / len(images)
+        yield Race(f"`Gallery.identify` in Python, {who}", mean, "OpenCV LBPH", predict)
+    yield Race("`gallery enroll`, one image", ours(f"gallery enroll crowd.db NEW {paths[0]}"))
 
 
 def others():
@@ -164,7 +167,7 @@ def first_run():
 def two_cores():
     for recipe, task in {
         "robust": "YALE --protocol folder-split:enroll=10",
-        "lbph": "YALE --protocol folder-kfold",
+        "lbph": "YALE --protocol folder-loo",
         "heusch-hmm-lbp": "YALE --protocol folder-split:enroll=10",
     }.items():
         one, two = (ours(f"eval {task} --recipe {recipe} --jobs {jobs}") for jobs in (1, 2))

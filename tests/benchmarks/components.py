@@ -5,6 +5,7 @@ from functools import cache, partial
 
 import cv2
 import numpy as np
+import onnx
 import pywt
 import scipy
 from hmmlearn.hmm import GMMHMM
@@ -54,8 +55,8 @@ def tan_triggs(x):
 
 
 def local_contrast(x):
-    x = np.log(x + 1)
-    x = blur(x, 0.8) - blur(x, 1.1)
+    x = np.log(x + 0.5)
+    x = blur(x, 0.6) - blur(x, 0.9)
     return x / np.sqrt(blur(x * x, 5) + 1e-6)
 
 
@@ -141,6 +142,7 @@ PREPROCESSORS = {
     "self-quotient": ("NumPy", self_quotient),
 }
 EXTRACTORS = {
+    "pixels": ("NumPy", np.ravel),
     "dwt": ("PyWavelets", lambda x: pywt.dwt2(x, "haar")[0]),
     "lbp": ("scikit-image", lambda x: local_binary_pattern(x, 8, 1)),
     "lbp-histogram": ("scikit-image", lbp_histogram),
@@ -306,11 +308,36 @@ def detect_face():
         yield Race(f"{side}x{side * 3 // 4}", ours, "OpenCV", theirs)
 
 
+def network():
+    """A convolution and a mean, on 112x112."""
+    weights = onnx.numpy_helper.from_array(np.ones((32, 1, 3, 3), "f"), "w")
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 13]>
+        tiny (float[N, 1, 112, 112] x) => (float[N, 32, 1, 1] y) {
+            c = Conv(x, w)
+            y = GlobalAveragePool(c)
+        }
+    """)
+    model.graph.initializer.append(weights)
+    onnx.save(model, "tiny.onnx")
+    step, net = REGISTRY.extractor("onnx:path=tiny.onnx"), cv2.dnn.readNetFromONNX("tiny.onnx")
+
+    def embed(x):
+        net.setInput(cv2.dnn.blobFromImage(x, 1 / 127.5, (112, 112), 127.5))
+        return net.forward()
+
+    for count, width, height in SIZES:
+        images = faces(count, width, height)
+        ours, theirs = per_image(step.transform, images), per_image(scripted(embed), images)
+        yield Race(f"{width}x{height}", ours, "OpenCV", theirs)
+
+
 BENCHMARKS = {
     **dict(transformers()),
     "gross-brajovic": gross_brajovic,
     "eye-crop": eye_crop,
     "detect-face": detect_face,
+    "onnx": network,
     "pca": partial(trained, "pca", PCA(0.95), lambda x: x),
     "lda": partial(
         trained,

@@ -45,8 +45,7 @@ def main():
                 rows.append((worst, f"`{name}`", peer, *(cells if cells[1:] else ["", *cells, ""])))
     table(["Step", "Peer", "32x32", "64x80", "512x512"], [row[1:] for row in sorted(rows)])
 
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        races = [race for _, own in chosen(commands) for race in own]
+    races = [race for _, own in chosen(commands) for race in own]
     table(
         ["Job", "Time", "Peer", "Ratio", "Remark"],
         [[race.job, duration(race.ours), race.peer, ratio(race), race.remark] for race in races],
@@ -54,4 +53,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        main()

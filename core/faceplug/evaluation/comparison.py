@@ -103,7 +103,7 @@ def compare(
     """
     runner, metric = runner or Runner(), checked_metric(metric)
     if not any(grid.get(key) for key in ("recipes", "preprocessors", "extractors", "verifiers")):
-        grid["recipes"] = [f"{e.plugin}/{e.name}" for e in runner.registry.entries("recipe")]
+        grid["recipes"] = "*"
     pipelines = Grid.of(grid, ["protocols"]).pipelines(runner.registry)
     tasks = _tasks(data, subjects, each(protocols), seed, runner.registry)
     if fuse and (len(pipelines) < 2 or not all(task.has_held_out for task in tasks)):

@@ -78,7 +78,7 @@ class Grid:
         return {target.lower().replace("-", "_") for target in {*spelled, *self.sweep}}
 
     def _combinations(self, registry: Registry) -> Iterator[_Combination]:
-        recipes = [registry.pipeline(recipe_or_file(r, registry)) for r in each(self.recipes)]
+        recipes = [own for given in each(self.recipes) for own in _recipes(given, registry)]
         before = [s for chain in _chains(self.before, "preprocessor", registry) for s in chain]
         verifiers = _chains(self.verifiers, "verifier", registry)
         if self.verifiers and any(len(chain) != 1 for chain in verifiers):
@@ -109,6 +109,12 @@ class Grid:
 def _limit(count: int) -> None:
     if count > MAX_PIPELINES:
         raise FaceplugError(f"The grid has more than the limit of {MAX_PIPELINES:,} pipelines.")
+
+
+def _recipes(given: str | Pipeline, registry: Registry) -> list[Pipeline]:
+    if given == "*":
+        return [entry.item.pipeline for entry in registry.entries("recipe")]
+    return [registry.pipeline(recipe_or_file(given, registry))]
 
 
 def _chains(entries: Sequence[Any], kind: str, registry: Registry) -> list[list[Any]]:
