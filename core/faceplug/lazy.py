@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 
+from faceplug.errors import logger
+
 __all__ = [
     "Image",
     "cv2",
@@ -66,6 +68,22 @@ else:
     sklearn = lazy_import("sklearn")
 
 
+@functools.cache
+def _njit() -> Any:
+    import numba
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            logger.info("Compiling for this machine, which happens only once.")
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+    return numba.njit
+
+
 class _Kernel(Generic[P, R]):
     def __init__(self, function: Callable[P, R], options: dict[str, Any]) -> None:
         functools.update_wrapper(self, function)
@@ -75,17 +93,16 @@ class _Kernel(Generic[P, R]):
     @functools.cached_property
     def compiled(self) -> Callable[P, R]:
         with _loading:
-            import numba
-
+            njit = _njit()
             scope = self._function.__globals__
             for name in self._function.__code__.co_names:  # Numba can only call what it compiled
                 if isinstance(scope.get(name), _Kernel):
                     scope[name] = scope[name].compiled
             compiled: Callable[P, R]
             try:
-                compiled = numba.njit(self._function, cache=True, **self._options)
+                compiled = njit(self._function, cache=True, **self._options)
             except RuntimeError:  # neither the install nor the home folder is writable
-                compiled = numba.njit(self._function, **self._options)
+                compiled = njit(self._function, **self._options)
             return compiled
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from timing import DATA, Race, process, seconds
+from timing import DATA, Race, megabytes, process, seconds
 
 import faceplug
 
@@ -99,7 +99,12 @@ def metrics():
     bob = theirs(PEERS / "bob/bin/bob", "bio", "metrics", "1M.csv")
     for name, words, peer in ("1M", "a million", ("Bob", bob)), ("10M", "ten million", ()):
         line = f"metrics {name}.csv"
-        yield Race(f"`metrics`, {words} as CSV", ours(line), *peer, remark=f"{run(line)[1]} MB")
+        yield Race(
+            f"`metrics`, {words} as CSV",
+            ours(line),
+            *peer,
+            remark=f"{megabytes(FACEPLUG, *line.split())} MB",
+        )
 
 
 def gallery():
@@ -123,7 +128,7 @@ def gallery():
         line = f"gallery {job} crowd.db {claim} {people[0]}/demo01_P00A+010E+00.png"
         yield Race(f"`gallery {job}`, 1,000 people", ours(line))
     python, script = PEERS / "opencv/bin/python", SCRIPTS / "lbph.py"
-    predict = float(process(python, script, "crowd", 40)[0]) if python.exists() else None
+    predict = float(process(python, script, "crowd", 40)) if python.exists() else None
     for who, paths in ("users", probes), ("strangers", list(stranger.glob("*.png"))):
         images = list(map(faceplug.read_image, paths))
         mean = seconds(lambda images=images: list(map(own.identify, images))) / len(images)
@@ -184,7 +189,8 @@ def scale():
     for recipe in "robust", "plichoski":
         small, large = (f"eval x{n} --protocol folder-split --recipe {recipe}" for n in (1, 10))
         taken = ours(large)
-        remark = f"{taken / ours(small):.1f} times as long as on 2,414; {run(large)[1]} MB"
+        memory = megabytes(FACEPLUG, *large.split())
+        remark = f"{taken / ours(small):.1f} times as long as on 2,414; {memory} MB"
         yield Race(f"`eval`, `{recipe}` on 23,798 images", taken, remark=remark)
 
 

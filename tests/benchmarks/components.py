@@ -142,7 +142,6 @@ PREPROCESSORS = {
     "self-quotient": ("NumPy", self_quotient),
 }
 EXTRACTORS = {
-    "pixels": ("NumPy", np.ravel),
     "dwt": ("PyWavelets", lambda x: pywt.dwt2(x, "haar")[0]),
     "lbp": ("scikit-image", lambda x: local_binary_pattern(x, 8, 1)),
     "lbp-histogram": ("scikit-image", lbp_histogram),

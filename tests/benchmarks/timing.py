@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,12 +32,14 @@ def seconds(function, repeats=5):
 
 
 def process(*command, **options):
-    """Run a command to its end. Gives its output and its peak memory in MB."""
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-    with subprocess.Popen(list(map(str, command)), **pipes, **options) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, command)
-    return output, usage.ru_maxrss // 1024
+    """Run a command to its end, and give its output."""
+    return subprocess.check_output(list(map(str, command)), stderr=subprocess.DEVNULL, **options)
+
+
+def megabytes(*command):
+    """A command's peak memory. A small process starts it, for a child's count includes ours."""
+    code = (
+        "import resource, subprocess, sys; subprocess.check_output(sys.argv[1:]);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"
+    )
+    return int(process(sys.executable, "-c", code, *command))

@@ -49,8 +49,8 @@ def complain(message: str) -> None:
 class _Notes(logging.Handler):
     """Prints each different note once."""
 
-    def __init__(self, level: int) -> None:
-        super().__init__(level)
+    def __init__(self) -> None:
+        super().__init__()
         self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -62,7 +62,8 @@ class _Notes(logging.Handler):
 @contextmanager
 def notes_and_progress() -> Iterator[None]:
     """Print notes and, on a terminal, a bar for each tracked loop that takes a while."""
-    logger.addHandler(_Notes(logging.WARNING))
+    logger.addHandler(_Notes())
+    logger.setLevel(logging.INFO if _errors.is_terminal else logging.WARNING)
     if not _errors.is_terminal:
         yield
         return

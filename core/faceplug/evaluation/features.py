@@ -1,5 +1,6 @@
 """From samples to features: each image is loaded once, and shared first steps run once."""
 
+import itertools
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -70,8 +71,11 @@ def extract(
     unique = {sample.origin: sample for sample in samples}
     samples = [unique[origin] for origin in sorted(unique)]  # so that protocols share a cache
     found: dict[Chain, Features | FaceplugError] = {c: Features(np.empty(0)) for c in chains}
-    chunks = [samples[piece] for piece in pieces(len(samples), min(CHUNK, len(samples) // 16 + 1))]
-    results = parallel_map(partial(_extract_chunk, list(found), cache), chunks)
+    # One image goes first, by itself: libraries load faster while no other thread wants the GIL.
+    first, rest = [samples[:1]] if samples else [], samples[1:]
+    chunks = first + [rest[at] for at in pieces(len(rest), min(CHUNK, len(rest) // 16 + 1))]
+    work = partial(_extract_chunk, list(found), cache)
+    results = itertools.chain(map(work, first), parallel_map(work, chunks[1:]))
     memory = _MEMORY
     for chunk, result in track(zip(chunks, results, strict=True), "Images", len(chunks)):
         for chain, part in result.items():
