@@ -4,7 +4,7 @@ import functools
 import importlib
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
 
 from faceplug.errors import logger
 
@@ -98,12 +98,11 @@ class _Kernel(Generic[P, R]):
             for name in self._function.__code__.co_names:  # Numba can only call what it compiled
                 if isinstance(scope.get(name), _Kernel):
                     scope[name] = scope[name].compiled
-            compiled: Callable[P, R]
             try:
                 compiled = njit(self._function, cache=True, **self._options)
             except RuntimeError:  # neither the install nor the home folder is writable
                 compiled = njit(self._function, **self._options)
-            return compiled
+            return cast(Callable[P, R], compiled)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.compiled(*args, **kwargs)

@@ -18,6 +18,7 @@ from faceplug.parallel import parallel_map, pieces, track
 from faceplug.pipeline import Pipeline, as_input
 
 _MANY_REFITS = 100
+_WORTH_A_THREAD = 2**15  # values in a model; below it, threads would only pass the GIL around
 
 
 @dataclass
@@ -115,7 +116,10 @@ class Scorer:
         column = {sample.origin: place for place, sample in enumerate(trials.split.probes)}
         groups = [self.features.acquired(own) for own in trials.models.values()]
         inputs = (self.features.of(own) for own in groups)
-        rescored = parallel_map(partial(_against_the_rest, self.pipeline.verifier), inputs)
+        small = max(map(len, groups)) * self.features.data[0].size < _WORTH_A_THREAD
+        rescored = (map if small else parallel_map)(
+            partial(_against_the_rest, self.pipeline.verifier), inputs
+        )
         for row, scores in enumerate(track(rescored, "Left out", len(groups))):
             for sample, score in zip(groups[row], scores, strict=True):
                 if sample.origin in column:
