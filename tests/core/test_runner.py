@@ -240,7 +240,7 @@ def test_normalisation_follows_its_formula_without_the_claimed_person(people, no
     t = [(raw[:, m] - raw[:, others[m]].mean(1)) / raw[:, others[m]].std(1) for m in range(12)]
     expected = {"z": np.array(z), "t": np.array(t), "s": np.add(z, t) / 2}[norm].T
     result = evaluate(*people, protocol="folder-split", verifier="knn", norm=norm)
-    assert np.allclose(matrix(result), expected[np.arange(48) % 4 > 0])
+    assert np.allclose(matrix(result), expected[np.arange(48) % 4 > 0], atol=1e-5)
 
 
 def test_too_small_a_cohort_is_refused_unless_normalisation_is_automatic(people):

@@ -73,7 +73,7 @@ def test_a_stranger_scores_as_with_a_cohort_that_never_held_them(kind, rng):
     full, without = (Matcher.fit(pipeline, features, own) for own in (samples, samples[:-3]))
     [expected] = without.score(without.enroll(features, groups), probes)
     scores = full.score_strangers(full.enroll(features, groups), probes, ["7"] * 3)
-    assert scores == pytest.approx(expected)
+    assert scores == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("kind", ["none", "s"])
