@@ -1,12 +1,15 @@
 """Saved runs and experiment files."""
 
+import itertools
 import json
+from pathlib import Path
 
 import pytest
 
 from faceplug import Experiment, FaceplugError, Result, evaluate
 from faceplug.evaluation import result as result_module
 
+STORED = Path(__file__).parent / "stored"
 OPTIONS = ["--protocol", "folder-kfold:folds=2", "--recipe", "plichoski", "--seed", 7, "--json"]
 
 
@@ -74,3 +77,15 @@ def test_a_bad_experiment_file_is_named_with_the_cause(tmp_path, text, message):
     (tmp_path / "bad.toml").write_text(text)
     with pytest.raises(FaceplugError, match=rf"bad\.toml: .*{message}"):
         Experiment.read(tmp_path / "bad.toml")
+
+
+@pytest.mark.parametrize("stored", sorted(STORED.glob("format*")), ids=lambda path: path.name)
+def test_what_an_earlier_faceplug_stored_still_opens(stored, registry):
+    """Each format has a folder of its own, which is never rewritten."""
+    result = Result.load(stored / "run")
+    recorded = json.loads((stored / "run/run.json").read_text())["splits"]
+    for split, key in itertools.product(recorded, ["genuine", "impostor", "threshold", "hter"]):
+        assert result[split][key] == pytest.approx(recorded[split][key])
+    tuned = Experiment.read(stored / "tuned.toml")
+    assert tuned.pipeline(registry) == result.experiment.pipeline(registry)
+    assert tuned.task(registry).has_held_out

@@ -71,10 +71,10 @@ def command(
     comparison = compare(**plan, runner=Runner(jobs, scheduler, cache, o.registry_of(context)))
     for failure in failures(comparison):
         note(failure)
+    if out:
+        comparison.save(out)
+        note(f"Saved the runs in {out}")
     if as_json:
         show_json(comparison.to_dict())
     else:
         show([ranking(comparison)], form)
-    if out:
-        comparison.save(out)
-        note(f"Saved the runs in {out}")

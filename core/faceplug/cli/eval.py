@@ -83,11 +83,11 @@ def command(
         note(f"The images are not the same as when {source} was run.")
 
     result = run_one(task, pipeline, Runner(jobs, scheduler, cache, registry))
+    if out:
+        result.save(out)
+        note(f"Saved the run in {out}")
     if as_json:
         show_json(result.figures(by or ()))
     else:
         parts = (by_condition(result, *part) for part in result.breakdowns(by or ()))
         show([summary(result), *parts], form)
-    if out:
-        result.save(out)
-        note(f"Saved the run in {out}")
