@@ -7,7 +7,7 @@ import random
 import numpy as np
 import pytest
 
-from faceplug import FaceplugError, Registry, evaluate
+from faceplug import FaceplugError, Registry, evaluate, export_lists
 from faceplug.testing import check_component
 
 REGISTRY = Registry()
@@ -75,6 +75,11 @@ def test_protocols_for_any_folder_keep_the_contract(name):
 @pytest.mark.parametrize("name", ["yaleb-loo", "yaleb-half", "yaleb-single", "yaleb-verify"])
 def test_yale_b_protocols_keep_the_contract(name, data):
     check_component(REGISTRY.get("protocol", name), data / "CroppedYale")
+
+
+def test_lists_keep_the_contract(folder, tmp_path):
+    export_lists(folder, tmp_path / "lists", protocol="folder-verify")
+    check_component(REGISTRY.protocol(f"lists:path={tmp_path / 'lists'}"), folder)
 
 
 def test_every_number_has_help_and_both_bounds():

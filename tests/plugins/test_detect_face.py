@@ -14,6 +14,7 @@ from PIL import Image
 import faceplug
 from faceplug import AcquisitionError, FaceplugError
 from faceplug.io.images import load, read_image
+from faceplug.testing import check_component
 from faceplug_plugins.preprocessors import yunet
 from faceplug_plugins.preprocessors.detect_face import DetectFace
 from faceplug_plugins.preprocessors.eye_crop import EyeCrop
@@ -203,3 +204,7 @@ def test_waiting_tasks_do_not_each_try_a_dead_connection(hub, monkeypatch):
         with pytest.raises(FaceplugError, match=r"connection failed \(ConnectTimeout\)"):
             yunet.download()
     assert len(tries) == 1
+
+
+def test_it_keeps_the_contract(step, faces):
+    check_component(step, np.array(faces * 2))

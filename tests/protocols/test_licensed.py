@@ -11,6 +11,7 @@ from PIL import Image
 from faceplug import Dataset, FaceplugError
 from faceplug.evaluation.trials import Trials
 from faceplug.io.images import load
+from faceplug.testing import check_component
 from faceplug_protocols.banca import Banca
 from faceplug_protocols.demo import Demo
 from faceplug_protocols.xm2vts import Xm2vts
@@ -279,3 +280,8 @@ def test_darkened_xm2vts_runs_on_rendered_faces_with_a_flat_folder_of_eyes(cli, 
     assert (test["genuine"], test["impostor"], test["fta"]) == (800, 56_000, 0)
     assert test["hter"] < 0.1
     assert "eye" not in done.stderr.replace(str(tmp_path), "")
+
+
+def test_both_keep_the_contract(copy):
+    check_component(Banca, copy(BANCA))
+    check_component(Xm2vts, copy(XM2VTS))

@@ -133,7 +133,9 @@ def _connection(file: Path, path: Path) -> Iterator[sqlite3.Connection]:
     """Closing it undoes whatever was not committed. Messages call the file `path`."""
     address = f"{file.absolute().as_uri()}?mode=rw"
     try:
-        with closing(sqlite3.connect(address, _PATIENCE, isolation_level=None, uri=True)) as db:
+        with closing(
+            sqlite3.connect(address, timeout=_PATIENCE, isolation_level=None, uri=True)
+        ) as db:
             for setting in "trusted_schema = OFF", "cell_size_check = ON", "synchronous = EXTRA":
                 db.execute(f"PRAGMA {setting}")
             db.execute("PRAGMA secure_delete = ON")
