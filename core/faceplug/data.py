@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from faceplug.errors import FaceplugError, counted, note
 
 T = TypeVar("T")
+K = TypeVar("K")
 
 Array = NDArray[Any]
 
@@ -179,12 +180,17 @@ def checked_seed(seed: int) -> int:
     return seed
 
 
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """The items that share each key, in the order given."""
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
 def by_subject(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
     """Each person's samples, in the order given."""
-    groups: dict[str, list[Sample]] = {}
-    for sample in samples:
-        groups.setdefault(sample.subject, []).append(sample)
-    return groups
+    return grouped(samples, lambda sample: sample.subject)
 
 
 def spread(items: Sequence[T], most: int) -> list[T]:

@@ -69,6 +69,11 @@ class Pipeline:
         return any(map(_learns, self.steps))
 
     @property
+    def face_finder(self) -> Preprocessor | None:
+        """The first step that finds the face by itself."""
+        return next((step for step in self.preprocessors if step.eyes == "finds"), None)
+
+    @property
     def eye_reader(self) -> Preprocessor | None:
         """The step that needs annotated eyes, unless one before it finds them."""
         first = next((step for step in self.preprocessors if step.eyes != "follows"), None)

@@ -16,9 +16,9 @@ from faceplug.data import Array
 from faceplug.errors import FaceplugError, unknown
 from faceplug.evaluation.evaluate import Data, as_dataset, run_cells
 from faceplug.evaluation.experiment import make_task
+from faceplug.evaluation.figures import Measured
 from faceplug.evaluation.fusion import fuse as fuse_results
 from faceplug.evaluation.grid import Grid
-from faceplug.evaluation.metrics import Measured
 from faceplug.evaluation.result import Result
 from faceplug.evaluation.runner import Runner
 from faceplug.evaluation.task import Task

@@ -16,6 +16,7 @@ from faceplug.errors import note
 from faceplug.evaluation.evaluate import Data, as_dataset
 from faceplug.evaluation.experiment import make_task
 from faceplug.evaluation.task import Task
+from faceplug.evaluation.trials import training_key
 from faceplug.io.cells import to_cell
 from faceplug.io.eyes import find_eyes
 from faceplug.io.files import new_folder, require_unused
@@ -79,9 +80,7 @@ def _places(splits: Sequence[Split]) -> list[tuple[str, str]]:
 
 
 def _learned(split: Split) -> object:
-    sets = split.train, split.cohort_models, split.cohort_probes
-    listed = [None if own is None else [(s.origin, s.template) for s in own] for own in sets]
-    return listed, split.leave_one_out
+    return training_key(split), split.leave_one_out
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class Measured:
     @property
     def verifies(self) -> bool:
         """Whether there are both genuine and impostor scores."""
-        return bool(self.rates.genuine.size and self.rates.impostor.size)
+        return self.rates.verifies
 
     @cached_property
     def ranks(self) -> Ranks | None:

@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from faceplug.components import FeatureExtractor, State, Trainable, Verifier
-from faceplug.data import Array, Sample, by_subject, spread
+from faceplug.data import Array, Sample, by_subject, grouped, spread
 from faceplug.errors import AcquisitionError, FaceplugError, blame
 from faceplug.evaluation.cache import Cache
 from faceplug.evaluation.features import CHUNK, Features, transform
@@ -226,10 +226,7 @@ class Matcher:
 
 def templates(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
     """Enrollment images, grouped by the model that they make."""
-    groups: dict[str, list[Sample]] = {}
-    for sample in samples:
-        groups.setdefault(sample.template or sample.subject, []).append(sample)
-    return groups
+    return grouped(samples, lambda sample: sample.template or sample.subject)
 
 
 def enroll_each(verifier: Verifier, batches: Iterable[Array]) -> list[Array]:

@@ -19,8 +19,7 @@ def note_if_uncropped(samples: Sequence[Sample], pipeline: Pipeline, registry: R
     This goes by the sizes of a few images. Eye positions from a parallel tree must already be
     on the samples.
     """
-    roles = {step.eyes for step in pipeline.preprocessors}
-    if "finds" in roles:
+    if pipeline.face_finder:
         return
     for sample in spread([s for s in samples if not callable(s.source)], _LOOKED_AT):
         try:
@@ -30,7 +29,7 @@ def note_if_uncropped(samples: Sequence[Sample], pipeline: Pipeline, registry: R
             annotated = bool(sample.eyes or find_eyes(sample, None))
         except FaceplugError:  # the step that needs the file reports it
             continue
-        if annotated and "reads" in roles:
+        if annotated and pipeline.eye_reader:
             continue
         steps = [entry.item for entry in registry.entries(Preprocessor.kind)]
         wanted = ("finds", "reads") if annotated else ("finds",)

@@ -35,6 +35,11 @@ class Rates:
             side.sort()
         return cls(*sides)
 
+    @property
+    def verifies(self) -> bool:
+        """Whether there are both genuine and impostor scores."""
+        return bool(self.genuine.size and self.impostor.size)
+
     def false_accepts(self, threshold: ArrayLike) -> Array:
         return np.asarray(len(self.impostor) - np.searchsorted(self.impostor, threshold))
 

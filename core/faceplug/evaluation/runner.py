@@ -1,13 +1,13 @@
 """The one runner: any pipelines on any protocols, on threads or on a Dask cluster."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from faceplug.data import Dataset, Sample
+from faceplug.data import Dataset, Sample, grouped
 from faceplug.errors import FaceplugError, counted, note
 from faceplug.evaluation.cache import Cache
 from faceplug.evaluation.cluster import cluster
@@ -21,8 +21,6 @@ from faceplug.io.scores import Scores
 from faceplug.parallel import cores, pieces, track, workers
 from faceplug.pipeline import Pipeline
 from faceplug.registry import Registry
-
-T = TypeVar("T")
 
 Cell = tuple[Task, Pipeline]
 Outcome = dict[str, Scores] | FaceplugError
@@ -76,7 +74,7 @@ class Runner:
                 retries.append((task, pipeline))
             else:
                 yield (task, pipeline), features
-        for alike in _grouped(retries, needs.__getitem__):
+        for alike in grouped(retries, needs.__getitem__).values():
             yield from self._pass(alike, cache)
 
     def _extract(
@@ -86,7 +84,8 @@ class Runner:
         wanted = dict.fromkeys((task, _trains(pipeline)) for task, pipeline in cells)
         unique = {s.origin: s for task, trains in wanted for s in task.samples(training=trains)}
         samples = with_eyes(list(unique.values()), pipelines, cells[0][0].data)
-        for first, *_ in _grouped(pipelines, lambda p: frozenset(s.eyes for s in p.preprocessors)):
+        by_eye_roles = grouped(pipelines, lambda p: frozenset(s.eyes for s in p.preprocessors))
+        for first, *_ in by_eye_roles.values():  # the note depends on nothing else in a pipeline
             note_if_uncropped(samples, first, self.registry)
         found = extract((pipeline.front for pipeline in pipelines), samples, cache)
         for chain, features in found.items():
@@ -132,16 +131,10 @@ def _passes(cells: Sequence[Cell]) -> Iterator[list[Cell]]:
         task: all(isinstance(s.source, Path) and s.eyes is None for s in task.samples())
         for task in dict.fromkeys(task for task, _ in cells)
     }
-    for family in _grouped(cells, lambda cell: cell[0].data if on_files[cell[0]] else cell[0]):
-        fronts = _grouped(family, lambda cell: cell[1].front)
+    families = grouped(cells, lambda cell: cell[0].data if on_files[cell[0]] else cell[0])
+    for family in families.values():
+        fronts = list(grouped(family, lambda cell: cell[1].front).values())
         yield from ([c for own in fronts[at] for c in own] for at in pieces(len(fronts), _CHAINS))
-
-
-def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    groups: dict[Hashable, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return list(groups.values())
 
 
 def _score(task: Task, pipeline: Pipeline, features: Features, cache: Cache) -> Outcome:

@@ -12,7 +12,7 @@ from faceplug.errors import blame, note
 from faceplug.evaluation.cache import Cache
 from faceplug.evaluation.features import Features
 from faceplug.evaluation.matcher import Matcher, checked_scores
-from faceplug.evaluation.trials import Trials
+from faceplug.evaluation.trials import Trials, training_key
 from faceplug.io.scores import Column, Scores
 from faceplug.parallel import parallel_map, pieces, track
 from faceplug.pipeline import Pipeline, as_input
@@ -23,7 +23,7 @@ _WORTH_A_THREAD = 2**15  # values in a model; below it, threads would only pass 
 
 @dataclass
 class Scorer:
-    """Only this class hands data to `fit`, and it hands over a split's training set alone."""
+    """In an evaluation only this class fits, and it hands over a split's training set alone."""
 
     pipeline: Pipeline
     features: Features
@@ -40,10 +40,7 @@ class Scorer:
         return {name: _pool(parts) for name, parts in folds.items()}
 
     def _matcher(self, split: Split) -> Matcher:
-        sets = split.train, split.cohort_models, split.cohort_probes
-        key = [
-            (own is None, [(s.origin, s.subject, s.template) for s in own or ()]) for own in sets
-        ]
+        key = training_key(split)
         if self._last is None or self._last[0] != key:
             given = self.pipeline, self.features, split.train, self.seed, self.cache
             self._last = key, Matcher.fit(*given, split.cohort_models, split.cohort_probes)

@@ -105,5 +105,11 @@ class Trials:
         )
 
 
+def training_key(split: Split) -> object:
+    """Equal for splits that fit a pipeline alike: their training set and cohorts."""
+    sets = split.train, split.cohort_models, split.cohort_probes
+    return [(own is None, [(s.origin, s.subject, s.template) for s in own or ()]) for own in sets]
+
+
 def _joined(parts: Sequence[Array]) -> Array:
     return np.concatenate(parts, dtype=np.int32)

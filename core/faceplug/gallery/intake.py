@@ -34,8 +34,8 @@ class Intake:
     @classmethod
     def of(cls, samples: Sequence[Sample], pipeline: Pipeline) -> Self:
         # In a photograph, it is the face that must be neither blank nor noise.
-        finders = [step for step in pipeline.preprocessors if step.eyes == "finds"]
-        chains = pipeline.front, (*finders[:1], Thumbnail())
+        finder = pipeline.face_finder
+        chains = pipeline.front, (finder, Thumbnail()) if finder else (Thumbnail(),)
         results = []
         for result in extract(chains, samples, Cache()).values():
             if isinstance(result, FaceplugError):

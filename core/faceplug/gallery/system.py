@@ -192,7 +192,7 @@ def checked_rate(far: float) -> float:
 
 def _photographs(samples: Iterable[Sample], pipeline: Pipeline) -> Iterator[Sample]:
     """Those that look uncropped, if no step finds the faces in them."""
-    if all(step.eyes != "finds" for step in pipeline.preprocessors):
+    if not pipeline.face_finder:
         yield from (s for s in samples if not s.eyes and is_camera_frame(*size_of(s)))
 
 

@@ -17,7 +17,7 @@ _MOST_RANKS = 400
 def both_kinds(scores: Scores | None) -> Rates | None:
     """The rates, if there are both genuine and impostor scores."""
     rates = None if scores is None else Rates.of(scores)
-    return rates if rates and rates.genuine.size and rates.impostor.size else None
+    return rates if rates and rates.verifies else None
 
 
 def fixed_threshold(result: Result) -> float | None:

@@ -55,7 +55,7 @@ def draw_histograms(runs: Sequence[Result], splits: Sequence[str]) -> Drawn:
         for split, both, axes in zip(own, rates, free, strict=False):
             entries |= _draw(axes, both, edges, threshold)
             title = label if split == "all" else split if len(runs) == 1 else f"{label}: {split}"
-            axes.set_xlabel("Minus the distance" if getattr(run, "distances", False) else "Score")
+            axes.set_xlabel("Minus the distance" if run.distances else "Score")
             axes.set_title(wrapped(title, width / columns - 0.4))
             axes.locator_params(nbins=max(2, 7 - columns), steps=[1, 2, 5, 10])
     for axes in grid[::columns]:
