@@ -6,6 +6,7 @@ from PIL import Image
 
 from faceplug import Registry, Runner, evaluate
 from faceplug.evaluation import features, matcher
+from faceplug.evaluation.cache import digest
 
 STEPS = {"preprocessors": ["gamma"], "extractors": ["pca"], "verifier": "knn"}
 
@@ -90,3 +91,11 @@ def test_source_that_changes_within_one_process_is_computed_afresh(folder, tmp_p
         return scores(folder, tmp_path / "cache", preprocessors=[registry.preprocessor("bend")])
 
     assert run("images ** 1.0") != run("images ** 0.5")
+
+
+def test_a_changed_file_in_a_folder_that_a_parameter_names_changes_the_key(tmp_path):
+    (weights := tmp_path / "model/deep/weights").parent.mkdir(parents=True)
+    weights.write_text("1")
+    before = digest(tmp_path / "model")
+    weights.write_text("2")
+    assert digest(tmp_path / "model") != before

@@ -93,6 +93,9 @@ def _parts(value: Any) -> Iterator[bytes | memoryview]:
         case np.ndarray():
             yield f"{value.dtype}{value.shape}".encode()
             yield np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
+        case Path() if value.is_dir():
+            files = sorted(filter(Path.is_file, value.rglob("*")))
+            yield from _parts([(str(file), file) for file in files])
         case Path():
             yield value.read_bytes() if value.is_file() else bytes(value)
         case Sample(source=source):
